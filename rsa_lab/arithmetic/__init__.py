@@ -1,0 +1,1 @@
+"""Modular arithmetic in batches: the ring interface, its back ends, and the functions on top."""

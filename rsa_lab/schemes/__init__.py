@@ -1,0 +1,1 @@
+"""Cryptosystems, each written once against the ring interface."""
