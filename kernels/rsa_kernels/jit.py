@@ -16,6 +16,8 @@ from rsa_kernels.cache import cache_folder, source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_SUBROUTINE = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
 
 def kernel(function: Function) -> Function:
     """A function that Python calls: compiled on first use, cached on disk, free of the GIL."""
@@ -29,8 +31,12 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """A function that only kernels call. It needs no Python wrapper, so it compiles faster."""
-    compile_ = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-    return cast(Function, compile_(function))
+    return cast(Function, numba.njit(**_SUBROUTINE)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A subroutine that LLVM must merge into its callers, where its loop counts are often known."""
+    return cast(Function, numba.njit(forceinline=True, **_SUBROUTINE)(function))
 
 
 class _SharedCache(FunctionCache):  # type: ignore[misc]

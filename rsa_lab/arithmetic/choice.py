@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from rsa_lab.arithmetic.cpu import CpuBackend
 from rsa_lab.arithmetic.gmp import GmpBackend
 from rsa_lab.arithmetic.operands import as_integer
 from rsa_lab.arithmetic.ring import Backend
+from rsa_lab.arithmetic.textbook import TextbookBackend
 from rsa_lab.arithmetic.threads import usable_cpus
 
 BACKEND_NAMES = ("auto", "cpu", "cuda", "gmp", "textbook")
@@ -36,4 +38,8 @@ def choose_backend(backend: str | Backend, threads: int | None, job: Job) -> Bac
         raise ValueError(f"threads must be at least 1, not {threads}")
     if backend in ("auto", "gmp"):
         return GmpBackend(threads)
+    if backend == "cpu":
+        return CpuBackend(threads)
+    if backend == "textbook":
+        return TextbookBackend(threads)
     raise ValueError(f"unknown backend {backend!r}: choose from {', '.join(BACKEND_NAMES)}")

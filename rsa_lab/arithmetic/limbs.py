@@ -4,6 +4,7 @@ A batch is a C-contiguous uint32 array with one row for each number, least signi
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import cycle
 
 import numpy as np
@@ -106,3 +107,19 @@ class LimbRing(Ring[Rows]):
 
     def concatenate(self, batches: Sequence[Rows]) -> Rows:
         return np.concatenate(batches)
+
+    def add(self, a: Rows, b: Rows) -> Rows:
+        from rsa_kernels.textbook.sums import add_rows
+
+        add_rows(total := a.copy(), b, self.modulus_rows)
+        return total
+
+    def subtract(self, a: Rows, b: Rows) -> Rows:
+        from rsa_kernels.textbook.sums import subtract_rows
+
+        subtract_rows(difference := a.copy(), b, self.modulus_rows)
+        return difference
+
+    @cached_property
+    def modulus_rows(self) -> Rows:
+        return pack_ints(self.moduli, self.limbs)

@@ -1,10 +1,10 @@
 import pytest
 
-from rsa_lab.arithmetic.gmp import GmpBackend
+from tests.backends import BACKENDS
 from tests.ring_contract import RingContract
 
 
-class TestGmp(RingContract):
-    @pytest.fixture
-    def backend(self):
-        return GmpBackend(threads=2)
+class TestHostRings(RingContract):
+    @pytest.fixture(params=BACKENDS)
+    def backend(self, request):
+        return BACKENDS[request.param]

@@ -1,0 +1,36 @@
+"""Barrett reduction, which needs no odd modulus."""
+
+from rsa_kernels.cpu.columns import add_product, carry, clear, copy
+from rsa_kernels.cpu.modulus import Modulus
+from rsa_kernels.cpu.simd import Lanes, strip_height
+from rsa_kernels.jit import subroutine
+
+
+@subroutine
+def barrett_reduce(out: Lanes, modulus: Modulus) -> None:
+    """out = t mod N, where t is in modulus.columns. Needs t < R²/8 and gives out < 2N.
+
+    The quotient q = floor(t/β^(L-1) · floor(R²/N) / β^(L+1)) is short of t/N by less than 1 for the
+    last floor, 1/8 for the reciprocal's, and (L + 40)/β for the digits of t and the columns that
+    are left out. Then t - q·N is below R, so it equals t + q·(R - N) mod R. Each of the two
+    products thus needs only half of its columns.
+    """
+    t, digits, height = modulus.columns, modulus.digits, strip_height(out)
+    estimate = modulus.scratch
+
+    high = t[digits + 1 :]  # Clear of the L columns that the last step still needs.
+    carry(estimate, t, 2 * digits)
+    copy(high, estimate[digits - 1 :], digits + 1)
+    clear(estimate, 2 * digits + 2)
+    for i in range(0, digits + 1, height):
+        skip = max(0, digits - i - height)
+        rows = min(height, digits + 1 - i)
+        add_product(
+            estimate[i + skip :], high[i:], rows, modulus.reciprocal[skip:], digits + 1 - skip
+        )
+    carry(estimate[digits - 1 :], estimate[digits - 1 :], digits + 2)
+
+    quotient = estimate[digits + 1 :]
+    for i in range(0, digits, height):
+        add_product(t[i:], quotient[i:], min(height, digits - i), modulus.addend, digits - i)
+    carry(out, t, digits)

@@ -1,0 +1,67 @@
+"""Schoolbook products as columns, and the carries that turn columns back into digits.
+
+A column may be negative, or far above β. None overflows while Unit.columns_fit holds.
+"""
+
+from rsa_kernels.cpu.simd import Lanes, Vector, carry_of, digit_of, strip_height, zero
+from rsa_kernels.cpu.strip import add_row, add_strip, add_upper_strip, product_halves
+from rsa_kernels.jit import inlined, subroutine
+
+
+@inlined
+def clear(columns: Lanes, count: int) -> None:
+    for i in range(count):
+        columns[i] = 0
+
+
+@inlined
+def copy(out: Lanes, a: Lanes, count: int) -> None:
+    for i in range(count):
+        out[i] = a[i]
+
+
+@inlined
+def carry(out: Lanes, columns: Lanes, count: int) -> Vector:
+    """The first `count` columns as digits, and the carry out of them. out may be columns."""
+    pending = zero(out)
+    for i in range(count):
+        total = columns[i] + pending
+        out[i] = digit_of(total)
+        pending = carry_of(total)
+    return pending
+
+
+@inlined
+def add_product(columns: Lanes, a: Lanes, a_digits: int, b: Lanes, b_digits: int) -> None:
+    """columns += a·b."""
+    i, height = 0, strip_height(a)
+    while i + height <= a_digits:
+        add_strip(columns[i:], a[i:], b, b_digits)
+        i += height
+    while i < a_digits:
+        add_row(columns[i:], a[i:], b, b_digits)
+        i += 1
+
+
+@subroutine
+def multiply_columns(columns: Lanes, a: Lanes, b: Lanes, digits: int) -> None:
+    """columns[:2L] = a·b."""
+    clear(columns, 2 * digits)
+    add_product(columns, a, digits, b, digits)
+
+
+@subroutine
+def square_columns(columns: Lanes, a: Lanes, digits: int) -> None:
+    """columns[:2L] = a², with half the products: 2·(those with i < j) + (those with i = j)."""
+    clear(columns, 2 * digits)
+    i, height = 0, strip_height(a)
+    while i + height <= digits:
+        add_upper_strip(columns[2 * i + 1 :], a[i:], a[i + 1 :], digits - i - 1)
+        i += height
+    while i < digits - 1:
+        add_row(columns[2 * i + 1 :], a[i:], a[i + 1 :], digits - i - 1)
+        i += 1
+    for i in range(digits):
+        low, high = product_halves(a[i], a[i])
+        columns[2 * i] = (columns[2 * i] << 1) + low
+        columns[2 * i + 1] = (columns[2 * i + 1] << 1) + high

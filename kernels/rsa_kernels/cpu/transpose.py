@@ -1,0 +1,122 @@
+"""Between rows of words, one number each, and vectors of digits, one number in each lane."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rsa_kernels.cpu.modulus import CONSTANTS, Moduli, Modulus, Words
+from rsa_kernels.cpu.simd import Lanes, digit_bits, digit_of, lane_count, value_of
+from rsa_kernels.jit import inlined, subroutine
+
+
+class Items(NamedTuple):
+    """The items of a batch that fill one vector: `first`, `first + step`, ..., below `stop`."""
+
+    first: int
+    step: int
+    stop: int
+
+
+@inlined
+def items_of(vector: int, lanes: int, period: int, count: int) -> Items:
+    """Deal `count` items out to vectors, where items `period` apart share modulus and exponent.
+
+    Such items go together for as long as they fill whole vectors, and the rest go in order.
+    """
+    round_ = vector // period
+    if (round_ + 1) * period * lanes <= count:
+        return Items(round_ * period * lanes + vector % period, period, count)
+    return Items(vector * lanes, 1, count)
+
+
+@inlined
+def item_in(items: Items, lane: int) -> int:
+    """The item in a lane. Spare lanes at the end of a batch repeat its last item."""
+    return min(items.first + lane * items.step, items.stop - 1)
+
+
+@inlined
+def pick_rows(picks: Lanes, items: Items, rows: int) -> None:
+    """picks[0] = each lane's row in an operand of `rows` rows, which repeat."""
+    for lane in range(lane_count(picks)):
+        picks[0, lane] = item_in(items, lane) % rows
+
+
+@subroutine
+def load_digits(
+    out: Lanes, rows: Words, picks: Lanes, start: int, count: int, words: Lanes
+) -> None:
+    """out = `count` digits, from digit `start` up, of the rows that picks[0] names.
+
+    `words` is scratch for count + 3 vectors.
+    """
+    width = digit_bits(out)
+    first_word = start * width // 64
+    needed = (start + count) * width // 64 + 2 - first_word
+    present = max(0, min(needed, rows.shape[1] - first_word))
+    for lane in range(lane_count(out)):
+        row = picks[0, lane]
+        for i in range(present):
+            words[i, lane] = rows[row, first_word + i]
+    for i in range(present, needed):
+        words[i] = 0
+    for i in range(count):
+        bit = (start + i) * width - 64 * first_word
+        word, offset = bit >> 6, bit & 63
+        out[i] = digit_of(words[word] >> offset | words[word + 1] << 1 << (63 - offset))
+
+
+@subroutine
+def store_digits(out: Words, items: Items, a: Lanes, moduli: Moduli, words: Lanes) -> None:
+    """The items' rows of `out` = a / 2^s. `words` is scratch for 2L + 4 vectors."""
+    for i in range(moduli.digits + out.shape[1] + 1):
+        words[i] = 0
+    for i in range(moduli.digits):
+        bit = i * digit_bits(a)
+        word, offset = bit >> 6, bit & 63
+        words[word] |= value_of(a[i]) << offset
+        words[word + 1] |= value_of(a[i]) >> 1 >> (63 - offset)
+    for lane in range(lane_count(a)):
+        item = item_in(items, lane)
+        shift = moduli.shifts[item % len(moduli.shifts)]
+        word, offset = shift >> 6, shift & 63
+        for i in range(out.shape[1]):
+            low, high = np.uint64(words[word + i, lane]), np.uint64(words[word + i + 1, lane])
+            out[item, i] = low >> np.uint64(offset) | high << np.uint64(1) << np.uint64(63 - offset)
+
+
+def modulus_vectors(digits: int) -> int:
+    """The workspace that lay_out_modulus takes."""
+    return (CONSTANTS + 5) * (digits + 2)
+
+
+@inlined
+def lay_out_modulus(space: Lanes, moduli: Moduli) -> tuple[Modulus, Lanes]:
+    """A Modulus at the start of a workspace, not yet loaded, and the space that is left."""
+    size = moduli.digits + 2
+    modulus = Modulus(
+        space,
+        space[size:],
+        space[2 * size :],
+        space[3 * size :],
+        space[4 * size :],
+        space[5 * size :],
+        space[6 * size :],
+        space[8 * size :],
+        moduli.digits,
+        moduli.montgomery,
+    )
+    return modulus, space[11 * size :]
+
+
+@subroutine
+def load_modulus(modulus: Modulus, moduli: Moduli, items: Items) -> None:
+    """Fill in the constants of the items' moduli."""
+    picks, size = modulus.columns, modulus.digits + 2
+    pick_rows(picks, items, len(moduli.shifts))
+    for lane in range(lane_count(picks)):
+        picks[0, lane] *= CONSTANTS
+    for constant in range(CONSTANTS):
+        place = modulus.n[constant * size :]
+        load_digits(place, moduli.constants, picks, 0, modulus.digits + 1, modulus.scratch)
+        picks[0] += 1

@@ -1,0 +1,77 @@
+"""The SIMD unit that the kernels are compiled for, and the bounds that fix its digit width."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Workspace = NDArray[np.void]
+
+GUARD_BITS = 4
+"""L digits hold 16 times the modulus, so results may stay below 4n rather than below n."""
+
+
+@dataclass(frozen=True)
+class Unit:
+    """`lanes` multipliers side by side: 52-bit integer ones (AVX-512 IFMA), or double-precision."""
+
+    lanes: int
+    ifma: bool = False
+
+    @property
+    def digit_bits(self) -> int:
+        return 52 if self.ifma else 50
+
+    @property
+    def height(self) -> int:
+        """How many digits of one operand stay in registers while the other streams past."""
+        return 5 if self.ifma else 4
+
+    def digits(self, modulus_bits: int) -> int:
+        """L, the digits of a residue."""
+        return max(self.height, -(-(modulus_bits + GUARD_BITS) // self.digit_bits))
+
+    def strip_is_exact(self) -> bool:
+        """Whether doubles hold a strip's running sums without rounding; see strip.FloatMultiplier.
+
+        High halves add up to less than 2^52·β, and low halves to at most 2^51 in magnitude.
+        """
+        base = 1 << self.digit_bits
+        high, low = (base - 1) ** 2 + base // 2, base // 2
+        return self.ifma or (self.height * high < base << 52 and self.height * low <= 1 << 51)
+
+    def columns_fit(self, digits: int) -> bool:
+        """Whether a column stays within a signed 64-bit integer.
+
+        The most that meet in one are two products (residues.load_residue) and a reduction: three
+        times L + 1 low halves and as many high halves, each at most β, and then a carry.
+        """
+        return (6 * (digits + 1) + 1) << self.digit_bits < 1 << 63
+
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        """One vector. The field's name and length tell the compiler which unit is meant."""
+        return np.dtype([("ifma" if self.ifma else "fma", np.int64, (self.lanes,))])
+
+    def workspace(self, vectors: int) -> Workspace:
+        """Room for that many vectors, and one more that is lost to alignment."""
+        return np.empty(vectors + 1, self.dtype)
+
+
+@cache
+def cpu_features() -> frozenset[str]:
+    """The features that Numba compiles for: this CPU's, unless NUMBA_CPU_FEATURES overrides."""
+    from numba.core.registry import cpu_target
+
+    *_, features = cpu_target.target_context.codegen().magic_tuple()
+    return frozenset(name[1:] for name in features.split(",") if name.startswith("+"))
+
+
+@cache
+def best_unit() -> Unit:
+    """The widest unit of this CPU. Two lanes suit NEON and SSE2."""
+    if "avx512f" in cpu_features():
+        return Unit(8, ifma="avx512ifma" in cpu_features())
+    return Unit(4 if "avx" in cpu_features() else 2)
