@@ -1,14 +1,16 @@
-"""RSA keys, and the raw operations m^e and c^d modulo n."""
+"""RSA keys, and what they do to batches: raw RSA and OAEP."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, SupportsIndex
+from typing import SupportsIndex
 
-from rsa_lab.arithmetic.choice import Job, choose_backend
 from rsa_lab.arithmetic.operands import as_integer, as_ints
-from rsa_lab.arithmetic.ring import Backend, Ring
+from rsa_lab.arithmetic.ring import Backend
+from rsa_lab.atomic import AnyPath
+from rsa_lab.schemes import key_writing, oaep
+from rsa_lab.schemes.blocks import BlockPower
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,6 +31,11 @@ class PublicKey:
     def __repr__(self) -> str:
         return f"<PublicKey of {self.n.bit_length()} bits>"
 
+    @property
+    def public_key(self) -> "PublicKey":
+        """Itself, so that whatever `load_key` returns has one."""
+        return self
+
     def encrypt_raw(
         self,
         messages: Iterable[SupportsIndex],
@@ -40,13 +47,32 @@ class PublicKey:
 
         Raw RSA has no padding and is insecure: it is here to be measured and studied.
         """
-        return _each_block(self._power, self._job, self.n, messages, "messages", backend, threads)
+        return encryption(self).of_ints(messages, "messages", backend, threads)
 
-    def _job(self, count: int) -> Job:
-        return Job(self.n.bit_length(), count, self.e.bit_length())
+    def encrypt_oaep(
+        self,
+        messages: Iterable[bytes],
+        *,
+        hash: str = "sha256",
+        mgf_hash: str | None = None,
+        label: bytes = b"",
+        backend: str | Backend = "auto",
+        threads: int | None = None,
+    ) -> list[bytes]:
+        """The RSA-OAEP ciphertext of each message; a single byte string gives a single one.
 
-    def _power(self, ring: Ring[Any], batch: Any) -> Any:
-        return ring.power(batch, [self.e])
+        The hashes are "sha1" and the SHA-2 family. `mgf_hash` defaults to `hash`.
+        """
+        power = encryption(self)
+        padding = oaep.Padding(power.width, hash, mgf_hash, label)
+        items, single = oaep.as_byte_strings(messages, "messages")
+        results = oaep.encrypt(items, padding, power, power.choose(len(items), backend, threads))
+        return results[0] if single else results  # type: ignore[return-value]
+
+    def save(self, path: AnyPath, *, form: str = "spki", overwrite: bool = False) -> None:
+        """Write the key as "spki" or "pkcs1" in PEM, "spki-der", "pkcs1-der" or "openssh"."""
+        content = key_writing.public_bytes(self.n, self.e, form)
+        key_writing.write_key(path, content, overwrite=overwrite, private=False)
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,48 +119,56 @@ class PrivateKey:
 
         CRT is used if `crt` is true and the key knows its primes. Raw RSA is insecure.
         """
-        if crt and self.primes:
-            power, job = self._power_crt, self._job_crt
-        else:
-            power, job = self._power, self._job
-        return _each_block(power, job, self.n, ciphertexts, "ciphertexts", backend, threads)
+        return decryption(self, crt=crt).of_ints(ciphertexts, "ciphertexts", backend, threads)
+
+    def decrypt_oaep(
+        self,
+        ciphertexts: Iterable[bytes],
+        *,
+        hash: str = "sha256",
+        mgf_hash: str | None = None,
+        label: bytes = b"",
+        backend: str | Backend = "auto",
+        threads: int | None = None,
+    ) -> list[bytes]:
+        """The message of each RSA-OAEP ciphertext; a single byte string gives a single one.
+
+        The options must be those of `encrypt_oaep`. Every invalid ciphertext gives the same
+        ValueError, which names its index.
+        """
+        power = decryption(self)
+        padding = oaep.Padding(power.width, hash, mgf_hash, label)
+        items, single = oaep.as_byte_strings(ciphertexts, "ciphertexts")
+        results = oaep.decrypt(items, padding, power, power.choose(len(items), backend, threads))
+        return results[0] if single else results  # type: ignore[return-value]
+
+    def save(
+        self,
+        path: AnyPath,
+        *,
+        form: str = "pkcs8",
+        password: str | bytes | None = None,
+        overwrite: bool = False,
+    ) -> None:
+        """Write the key as "pkcs8" or "pkcs1" in PEM, "pkcs8-der", "pkcs1-der" or "openssh".
+
+        The file gets mode 0600.
+        """
+        content = key_writing.private_bytes(self.n, self.e, self.d, self.primes, form, password)
+        key_writing.write_key(path, content, overwrite=overwrite, private=True)
 
     @cached_property
-    def _crt_exponents(self) -> list[int]:
-        """d modulo each p - 1, in [1, p - 1] so that a multiple of p still decrypts to 0."""
-        return [(self.d - 1) % (p - 1) + 1 for p in self.primes]
-
-    def _job(self, count: int) -> Job:
-        return Job(self.n.bit_length(), count, self.d.bit_length())
-
-    def _job_crt(self, count: int) -> Job:
-        bits = max(self.primes).bit_length()
-        return Job(bits, count * len(self.primes), bits, len(self.primes))
-
-    def _power(self, ring: Ring[Any], batch: Any) -> Any:
-        return ring.power(batch, [self.d])
-
-    def _power_crt(self, ring: Ring[Any], batch: Any) -> Any:
-        return ring.power_crt(batch, self._crt_exponents, (self.primes,))
+    def _by_crt(self) -> BlockPower:
+        # d modulo each p - 1, in [1, p - 1] so that a multiple of p still decrypts to 0.
+        exponents = tuple((self.d - 1) % (p - 1) + 1 for p in self.primes)
+        return BlockPower(self.n, exponents, self.primes)
 
 
-def _each_block(
-    power: Callable[[Ring[Any], Any], Any],
-    job: Callable[[int], Job],
-    n: int,
-    blocks: Iterable[SupportsIndex],
-    name: str,
-    backend: str | Backend,
-    threads: int | None,
-) -> list[int]:
-    """Apply `power` to blocks in [0, n), a chunk at a time."""
-    values, single = as_ints(blocks, name)
-    for index, value in enumerate(values):
-        if not 0 <= value < n:
-            raise ValueError(f"{name}[{index}] is not in [0, n) for this {n.bit_length()}-bit key")
-    chosen = choose_backend(backend, threads, job(len(values)))
-    ring, step = chosen.ring([n]), chosen.chunk_items(n.bit_length())
-    results: list[int] = []
-    for start in range(0, len(values), step):
-        results += ring.to_ints(power(ring, ring.from_ints(values[start : start + step])))
-    return results[0] if single else results  # type: ignore[return-value]
+def encryption(key: PublicKey | PrivateKey) -> BlockPower:
+    """m → m^e mod n."""
+    return BlockPower(key.n, (key.e,))
+
+
+def decryption(key: PrivateKey, *, crt: bool = True) -> BlockPower:
+    """c → c^d mod n, by CRT if `crt` is true and the key knows its primes."""
+    return key._by_crt if crt and key.primes else BlockPower(key.n, (key.d,))
