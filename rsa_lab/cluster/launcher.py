@@ -1,0 +1,84 @@
+"""The launcher's process: finding it, starting it, and leaving nothing of it behind."""
+
+import importlib.util
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from rsa_lab.cluster.errors import ClusterError
+from rsa_lab.cluster.memory import check_room
+
+INSTALL_HINT = "run `make setup` or `pip install 'rsa-lab[mpi]'`"
+
+_DEFAULT_SETTINGS = {
+    # Open MPI 4 and 5 refuse more ranks than cores unless told.
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    # srun would leave the others waiting for a rank that has died.
+    "SLURM_KILL_BAD_EXIT": "1",
+    # NumPy would start a thread for each core in each rank, for algebra that we never use.
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+def find_launcher() -> list[str]:
+    """$RSA_LAB_MPIEXEC with its options, else the mpiexec beside the interpreter or on the PATH."""
+    if importlib.util.find_spec("mpi4py") is None:
+        raise ClusterError(f"no MPI: mpi4py is not installed; {INSTALL_HINT}")
+    if command := shlex.split(os.environ.get("RSA_LAB_MPIEXEC", "")):
+        if not shutil.which(command[0]):
+            raise ClusterError(f"no MPI: RSA_LAB_MPIEXEC names {command[0]}, which was not found")
+        return command
+    beside = shutil.which("mpiexec", path=Path(sys.executable).parent)
+    if found := beside or shutil.which("mpiexec"):
+        return [found]
+    raise ClusterError(f"no MPI: mpiexec was not found; {INSTALL_HINT}, or set RSA_LAB_MPIEXEC")
+
+
+def launch(ranks: int, log: IO[bytes]) -> "subprocess.Popen[bytes]":
+    """Start the workers in a session of their own, so that Ctrl-C reaches only this process."""
+    launcher = find_launcher()
+    if not {"RSA_LAB_MPIEXEC", "SLURM_JOB_ID", "PBS_JOBID"} & os.environ.keys():
+        check_room(ranks)  # Otherwise the ranks may go to other hosts, and check for themselves.
+    worker = [sys.executable, "-P", "-m", "mpi4py", "-m", "rsa_lab.cluster.worker", str(ranks)]
+    try:
+        return subprocess.Popen(
+            [*launcher, "-n", str(ranks), *worker],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            env={**_DEFAULT_SETTINGS, **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise ClusterError(f"no MPI: {launcher[0]} cannot be run: {error.strerror}") from None
+
+
+def descendants(launcher: "subprocess.Popen[bytes]") -> set[psutil.Process]:
+    """The launcher's helpers and ranks on this host."""
+    if launcher.poll() is None:
+        with suppress(psutil.Error):
+            return set(psutil.Process(launcher.pid).children(recursive=True))
+    return set()
+
+
+def end(launcher: "subprocess.Popen[bytes]", known: set[psutil.Process]) -> None:
+    """Ask the launcher to stop, since only it can reach other hosts; then kill what is left."""
+    family = known | descendants(launcher)
+    launcher.terminate()
+    try:
+        with suppress(subprocess.TimeoutExpired):
+            launcher.wait(5)
+    finally:
+        launcher.kill()
+        for process in family:
+            with suppress(psutil.Error):
+                process.kill()
+        launcher.wait()

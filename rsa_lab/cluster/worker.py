@@ -1,0 +1,120 @@
+"""What each rank runs: join the world, then do the tasks that arrive on the master's input."""
+
+import os
+import pickle
+import queue
+import sys
+import threading
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rsa_lab.arithmetic.cuda import select_card
+from rsa_lab.arithmetic.threads import usable_cpus
+from rsa_lab.cluster import messages
+from rsa_lab.cluster.errors import ClusterError
+from rsa_lab.cluster.launcher import INSTALL_HINT
+from rsa_lab.cluster.memory import check_room
+from rsa_lab.cluster.team import Team
+
+
+def main(ranks: int) -> None:
+    sys.stdout = sys.stderr  # The real output is for messages.
+    try:
+        team, facts = _join(ranks)
+    except ClusterError as error:
+        _give_up("refused", str(error))
+        return
+    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    if team.rank == 0:
+        threading.Thread(target=_listen, args=[requests], daemon=True).start()
+        _tell("result", facts)
+    else:  # srun sends the input to every rank, and stalls if one leaves it unread.
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    try:
+        while request := team.broadcast(b"" if team.rank else requests.get(), idle=True):
+            task, args, kwargs = pickle.loads(request)
+            result = task(team, *args, **kwargs)
+            team.barrier()
+            if team.rank == 0:
+                _tell("result", result)
+    except BaseException as error:
+        summary = f"rank {team.rank} of {ranks} raised {type(error).__name__}: {error}"
+        _give_up("raised", summary[:400], traceback.format_exc()[-1500:], _portable(error))
+
+
+def _join(ranks: int) -> tuple[Team, tuple[str, int, bool]]:
+    """This rank's team, and what the launching process is told of the world."""
+    if "OMPI_COMM_WORLD_SIZE" in os.environ:  # Else mpi4py would prefer the MPICH beside it.
+        library = "libmpi.40.dylib" if sys.platform == "darwin" else "libmpi.so.40"
+        beside = str(Path(sys.prefix, "lib", library))
+        os.environ.setdefault("MPI4PY_LIBMPI", os.pathsep.join([beside, library]))
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise ClusterError(f"no MPI: {cause}; {INSTALL_HINT}, or set MPI4PY_LIBMPI") from None
+    world = MPI.COMM_WORLD
+    vendor, version = MPI.get_vendor()
+    library = f"{vendor} {'.'.join(map(str, version))}"
+    if world.size != ranks:
+        raise ClusterError(
+            f"asked for {ranks} ranks and got a world of {world.size}: the launcher does not match "
+            f"the library, {library}; check RSA_LAB_MPIEXEC, MPI4PY_LIBMPI and LD_LIBRARY_PATH"
+        )
+    cpus = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(usable_cpus())
+    host = MPI.Get_processor_name()
+    places = Team(world, 1, _progress).allgather((host, set(cpus)))
+    neighbours = [rank for rank, place in enumerate(places) if place[0] == host]
+    host_cpus = len(set().union(*(places[rank][1] for rank in neighbours)))
+    select_card(neighbours.index(world.rank))
+    if world.rank == neighbours[0]:
+        check_room(len(neighbours))
+    team = Team(world, max(1, min(len(cpus), host_cpus // len(neighbours))), _progress)
+    oversubscribed = any(team.allgather(len(neighbours) > host_cpus))
+    return team, (library, len({name for name, _ in places}), oversubscribed)
+
+
+def _listen(requests: "queue.SimpleQueue[bytes]") -> None:
+    """Put requests together from their pieces. An empty request is the signal to finish."""
+    pieces = []
+    with suppress(Exception), os.fdopen(os.dup(0), "rb") as lines:
+        for piece, last in map(messages.decode, lines):
+            pieces.append(piece)
+            if last:
+                requests.put(b"".join(pieces))
+                pieces.clear()
+            else:
+                _tell("result", None)
+    os._exit(1)  # The process that launched us has gone. The launcher will end the other ranks.
+
+
+def _tell(*message: Any) -> None:
+    assert sys.__stdout__
+    sys.__stdout__.buffer.write(messages.encode(message))
+    sys.__stdout__.buffer.flush()
+
+
+def _progress(amount: int) -> None:
+    _tell("progress", amount)
+
+
+def _portable(error: BaseException) -> BaseException | None:
+    """The exception, if it is small and survives pickling."""
+    with suppress(Exception):
+        if len(data := pickle.dumps(error)) < 800 and pickle.loads(data):
+            return error
+    return None
+
+
+def _give_up(*message: Any) -> None:
+    """Report, and wait to be ended: if we went first, the launcher might drop the report."""
+    _tell(*message)
+    time.sleep(10)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))
