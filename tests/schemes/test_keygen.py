@@ -50,7 +50,9 @@ def test_without_a_seed_keys_differ_and_have_balanced_primes():
     assert [p.bit_length() for p in first.primes] == [256, 256]
 
 
-@pytest.mark.parametrize(("backend", "threads"), [("gmp", 7), ("auto", None)])
+@pytest.mark.parametrize(
+    ("backend", "threads"), [("gmp", 7), ("cpu", 2), ("textbook", 1), ("auto", None)]
+)
 def test_a_seed_gives_the_same_key_however_it_is_computed(backend, threads):
     expected = generate_key(256, seed=5, backend="gmp", threads=1)
     assert generate_key(256, seed=5, backend=backend, threads=threads) == expected

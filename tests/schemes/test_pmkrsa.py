@@ -1,0 +1,190 @@
+import math
+import random
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rsa_lab import PrivateKey, PublicKey, generate_key
+from rsa_lab.arithmetic.gmp import GmpBackend
+from rsa_lab.schemes import pmkrsa
+from rsa_lab.schemes.chunk_matrix import encrypt_matrix
+from rsa_lab.schemes.pmkrsa_format import HEADER_BYTES, Layout
+
+KEYS = pmkrsa.generate_keys(3, 256, seed=1, backend="gmp")
+PUBLIC = [key.public_key for key in KEYS]
+TEXT = random.Random(1).randbytes(1000)
+on_every_backend = pytest.mark.parametrize("backend", ["gmp", "cpu", "textbook", "auto"])
+
+
+def round_trip(data, keys, **options):
+    ciphertext = pmkrsa.encrypt(data, [key.public_key for key in keys], **options)
+    return pmkrsa.decrypt(ciphertext, keys, **options)
+
+
+def halves(ciphertext, keys):
+    """(key, C*, C_R) for each chunk, read as the manual describes and by no code of ours."""
+    rows, width = len(keys), int.from_bytes(ciphertext[16:20])
+    body = ciphertext[48:]
+    values = [int.from_bytes(body[at : at + width]) for at in range(0, len(body), width)]
+    for column in range(0, len(values), 2 * rows):
+        for row, key in enumerate(keys):
+            yield key, values[column + row], values[column + rows + row]
+
+
+@on_every_backend
+@given(data=st.binary(max_size=200), before=st.integers(0, 50), after=st.integers(0, 50))
+def test_any_bytes_round_trip(backend, data, before, after):
+    data = bytes(before) + data + bytes(after)
+    assert round_trip(data, KEYS, backend=backend) == data
+
+
+@pytest.mark.parametrize("length", [0, 1, 15, 16, 17, 47, 48, 49, 96])
+def test_lengths_around_a_chunk_and_a_column_round_trip(length):
+    assert round_trip(b"\xff" * length, KEYS) == b"\xff" * length
+
+
+@on_every_backend
+def test_the_ciphertext_is_the_papers_two_matrices(backend):
+    ciphertext = pmkrsa.encrypt(TEXT, PUBLIC, backend=backend)
+    blinds = set()
+    for index, (key, c_star, c_r) in enumerate(halves(ciphertext, KEYS)):
+        m = int.from_bytes(TEXT[16 * index : 16 * index + 16].ljust(16, b"\0"))
+        r = pow(c_r, key.d, key.n)
+        assert r.bit_length() <= 128
+        assert c_star == pow(m * r, key.e, key.n)
+        blinds.add(r)
+    assert len(blinds) == 63
+    assert pmkrsa.encrypt(TEXT, PUBLIC, backend=backend) != ciphertext
+
+
+@on_every_backend
+def test_blinds_are_invertible_even_where_most_numbers_are_not(backend):
+    keys = [generate_key(16, prime_count=5, seed=seed) for seed in range(3)]
+    ciphertext = pmkrsa.encrypt(TEXT, [key.public_key for key in keys], backend=backend)
+    assert all(math.gcd(c_r, key.n) == 1 for key, _, c_r in halves(ciphertext, keys))
+    assert pmkrsa.decrypt(ciphertext, keys, backend=backend) == TEXT
+
+
+def test_one_bad_blind_in_the_odd_column_is_replaced(monkeypatch):
+    draws = iter([b"\1" * 16 * 8 + bytes(16), b"\2" * 16])
+    monkeypatch.setattr("os.urandom", lambda count: next(draws))
+    assert round_trip(TEXT[:144], KEYS) == TEXT[:144]
+
+
+@on_every_backend
+@pytest.mark.parametrize(
+    "keys",
+    [
+        [KEYS[0]],
+        [KEYS[0], generate_key(129, e=3, seed=1), generate_key(521, e=17, seed=1)],
+        [KEYS[0], generate_key(256, prime_count=3, seed=1)],
+        [PrivateKey(key.n, key.e, key.d) for key in KEYS],
+    ],
+    ids=["one key", "mixed lengths and exponents", "mixed prime counts", "no primes"],
+)
+def test_any_set_of_keys_will_do(backend, keys):
+    assert round_trip(TEXT, keys, backend=backend) == TEXT
+
+
+@dataclass(frozen=True)
+class ShortChunks(GmpBackend):
+    def chunk_items(self, bits):
+        return 13
+
+
+def test_the_format_does_not_depend_on_how_the_work_is_cut_up():
+    assert pmkrsa.decrypt(pmkrsa.encrypt(TEXT, PUBLIC, backend=ShortChunks()), KEYS) == TEXT
+    assert pmkrsa.decrypt(pmkrsa.encrypt(TEXT, PUBLIC), KEYS, backend=ShortChunks()) == TEXT
+
+
+def test_full_width_chunks_halve_the_ciphertext():
+    layout = replace(Layout.plan(len(TEXT), PUBLIC), chunk_bytes=31)
+    ciphertext = encrypt_matrix(TEXT, PUBLIC, layout, GmpBackend())
+    assert len(ciphertext) < 2.2 * len(TEXT)
+    assert pmkrsa.decrypt(ciphertext, KEYS) == TEXT
+
+
+def test_any_buffer_is_taken_as_its_bytes():
+    words = np.arange(40, dtype=np.uint32)
+    for data in (bytearray(TEXT), memoryview(TEXT)[::3], words, words[:0].reshape(0, 2)):
+        assert round_trip(data, KEYS) == bytes(data)
+
+
+def test_a_stored_version_1_ciphertext_still_decrypts():
+    keys = [
+        PrivateKey(13284901375519775773, 65537, 870024515500958193, (3872056511, 3430967843)),
+        PrivateKey(10317694832227035317, 65537, 2455051536313883393, (3896069557, 2648231681)),
+    ]
+    sample = bytes.fromhex(
+        "504d4b5253410001000000020000000400000008000000000000000bf16bb25c6c388a4da310dcc2f132f8c1"
+        "44636f205870560c7b5ca8f6147f63ed337ad2c8a91d49e252f3e8ac157c273f644b45603a53872c2573fdfa"
+        "0000000000000000ad5cf6d8533a7bb74f876874dbbbcf5b"
+    )
+    assert pmkrsa.decrypt(sample, keys) == b"\0version 1\0"
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        (KEYS[::-1], "another order"),
+        (pmkrsa.generate_keys(3, 256, seed=2, backend="gmp"), "other keys"),
+        (KEYS[:2], "needs 3 keys, not 2"),
+        ([PrivateKey(key.n, key.e, key.d + 2) for key in KEYS], "does not decrypt"),
+    ],
+)
+def test_wrong_keys_are_an_error(keys, message):
+    with pytest.raises(ValueError, match=message):
+        pmkrsa.decrypt(pmkrsa.encrypt(TEXT, PUBLIC), keys)
+
+
+def test_every_truncation_is_an_error():
+    ciphertext = pmkrsa.encrypt(TEXT[:60], PUBLIC)
+    for length in range(len(ciphertext)):
+        with pytest.raises(ValueError, match="truncated"):
+            pmkrsa.decrypt(ciphertext[:length], KEYS)
+    with pytest.raises(ValueError, match="too long"):
+        pmkrsa.decrypt(ciphertext + b"\0", KEYS)
+
+
+def test_a_flipped_bit_anywhere_is_an_error():
+    ciphertext = pmkrsa.encrypt(TEXT[:40], PUBLIC)
+    for place in range(len(ciphertext)):
+        damaged = bytearray(ciphertext)
+        damaged[place] ^= 1
+        with pytest.raises(ValueError, match=r"damaged|not a PMKRSA|format version"):
+            pmkrsa.decrypt(damaged, KEYS, backend="gmp")
+
+
+@on_every_backend
+def test_a_zeroed_body_is_an_error(backend):
+    ciphertext = pmkrsa.encrypt(TEXT, PUBLIC)
+    with pytest.raises(ValueError, match="damaged"):
+        pmkrsa.decrypt(
+            ciphertext[:HEADER_BYTES].ljust(len(ciphertext), b"\0"), KEYS, backend=backend
+        )
+
+
+def test_a_header_that_would_drop_plaintext_is_an_error():
+    ciphertext = pmkrsa.encrypt(b"abc", PUBLIC)
+    shortened = replace(Layout.read(ciphertext), plaintext_bytes=2).header()
+    with pytest.raises(ValueError, match="damaged"):
+        pmkrsa.decrypt(shortened + ciphertext[HEADER_BYTES:], KEYS)
+
+
+@pytest.mark.parametrize(
+    ("data", "keys", "error", "message"),
+    [
+        ("text", PUBLIC, TypeError, "data must be bytes, not str"),
+        (5, PUBLIC, TypeError, "data must be bytes, not int"),
+        (b"", [], ValueError, "at least one key"),
+        (b"", PUBLIC[0], TypeError, "a list of PublicKey"),
+        (b"", KEYS, TypeError, r"public_keys\[0\] must be a PublicKey"),
+        (b"", [PublicKey(55, 7)], ValueError, "at least 16 bits"),
+    ],
+)
+def test_mistaken_arguments_are_named(data, keys, error, message):
+    with pytest.raises(error, match=message):
+        pmkrsa.encrypt(data, keys)
