@@ -20,6 +20,7 @@ from rsa_lab.schemes.blocks import BlockPower
 Octets: TypeAlias = NDArray[np.uint8]
 
 HASHES = ("sha1", "sha224", "sha256", "sha384", "sha512", "sha512_224", "sha512_256")
+_NOT_BATCHES = (bytes, bytearray, memoryview, str, set, frozenset, dict)
 
 
 class DecryptionError(ValueError):
@@ -143,7 +144,7 @@ def split(data: bytes, width: int) -> list[bytes]:
 
 def as_byte_strings(operand: Any, name: str) -> tuple[list[bytes], bool]:
     """The byte strings of an operand, and whether it was a single one."""
-    if isinstance(operand, bytes | bytearray | memoryview | str) or not isinstance(
+    if isinstance(operand, _NOT_BATCHES) or not isinstance(
         operand, Iterable
     ):
         return [_as_bytes(operand, name)], True

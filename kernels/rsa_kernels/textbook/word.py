@@ -3,37 +3,49 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rsa_kernels.jit import kernel
+from rsa_kernels.jit import kernel, subroutine
+
+Words = NDArray[np.uint32]
+Octets = NDArray[np.uint8]
+
+STRIP = 512
+"""Blocks that take each step together, so that no division waits for the one before it."""
+
+
+@subroutine
+def multiply_words(a: Words, b: Words, modulus: np.uint32) -> None:
+    """a = a · b mod modulus, item by item. Needs a, b < 2^16. b may alias a."""
+    for i in range(len(a)):
+        a[i] = np.uint32(a[i] * b[i]) % modulus
 
 
 @kernel
 def power_of_words(
-    out: NDArray[np.uint8],
-    out_width: int,
-    blocks: NDArray[np.uint8],
-    width: int,
-    exponent: int,
-    modulus: int,
+    out: Octets, out_width: int, blocks: Octets, width: int, exponent: int, modulus: int
 ) -> int:
-    """out = block^exponent mod modulus, for each big-endian block; returns the largest result.
+    """out = block^exponent mod modulus for each big-endian block, by square and multiply.
 
-    Needs modulus < 2^16 and width ≤ 2, so that every product is below 2^32, and exponent ≥ 1.
-    A result that does not fit in out_width bytes is cut.
+    Needs modulus < 2^16, width ≤ 2 and exponent ≥ 1. Returns the largest result, since one that
+    does not fit in out_width bytes is cut.
     """
-    n, largest, top_bit = np.uint32(modulus), np.uint32(0), 1
+    count, n, largest, top_bit = len(blocks) // width, np.uint32(modulus), 0, 1
     while top_bit <= exponent >> 1:
         top_bit <<= 1
-    for index in range(len(blocks) // width):
-        base = np.uint32(0)
-        for byte in range(width):
-            base = np.uint32(base << 8 | blocks[index * width + byte])
-        result, bit = np.uint32(base % n), top_bit >> 1
+    bases, results = np.zeros(STRIP, np.uint32), np.zeros(STRIP, np.uint32)
+    for start in range(0, count, STRIP):
+        length = min(STRIP, count - start)
+        for i in range(length):
+            at = (start + i) * width
+            block = blocks[at] if width == 1 else blocks[at] << 8 | blocks[at + 1]
+            bases[i] = results[i] = np.uint32(block) % n
+        bit = top_bit >> 1
         while bit:
-            result = np.uint32(np.uint32(result * result) % n)
+            multiply_words(results, results, n)
             if exponent & bit:
-                result = np.uint32(np.uint32(result * base) % n)
+                multiply_words(results, bases, n)
             bit >>= 1
-        largest = max(largest, result)
-        for byte in range(out_width):
-            out[index * out_width + byte] = result >> 8 * (out_width - 1 - byte)
-    return int(largest)
+        for i in range(length):
+            largest = max(largest, results[i])
+            for byte in range(out_width):
+                out[(start + i) * out_width + byte] = results[i] >> 8 * (out_width - 1 - byte)
+    return largest

@@ -1,0 +1,61 @@
+"""What the tests ask of ranks, which import this module."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import psutil
+
+from rsa_lab.arithmetic.cuda import card
+
+
+def fail_on(team, rank, how):
+    """One rank fails while the others wait for it."""
+    if team.rank == rank:
+        if how == "raise":
+            raise LookupError("no such thing")
+        if how == "exit":
+            os._exit(0)
+        os.kill(os.getpid(), signal.SIGKILL)
+    team.barrier()
+
+
+def stall(team):
+    team.progress(1)
+    time.sleep(60)
+
+
+def chatter(team):
+    print("a line from rank", team.rank, flush=True)
+    os.write(1, b"and one with no end")
+    return team.size
+
+
+def tag_parts(team, data, width):
+    return team.share(lambda part: b"%d:%s " % (team.rank, part), data, width)[0]
+
+
+def chosen_cards(team):
+    return team.allgather(card.selected_card())
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def assert_all_end(processes):
+    assert processes
+    deadline = time.monotonic() + 40
+    while any(map(is_alive, processes)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert not list(filter(is_alive, processes))
+
+
+def script(path: Path, text):
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return str(path)
