@@ -1,22 +1,31 @@
 """The `gmp` back end: gmpy2, as the oracle and as a fair baseline."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain, cycle
-from typing import Any, TypeAlias
+from functools import partial
+from itertools import chain, compress, cycle
+from typing import Any, SupportsInt, TypeAlias
 
 import gmpy2
 from gmpy2 import mpz
 
-from rsa_lab.arithmetic.ring import Backend, Indices, Reduction, Ring
+from rsa_lab.arithmetic.ring import Backend, Choices, Indices, Reduction, Ring
 from rsa_lab.arithmetic.threads import in_pieces
 
 Mpzs: TypeAlias = list[Any]
+
+_LONGEST_UNTHREADED = 1 << 15
+"""Up to this many bits, handing the GIL over for one product costs more than a thread gains."""
 
 
 def product_seconds(bits: int) -> float:
     """Roughly what one modular product inside GMP's exponentiation costs on a recent core."""
     return 4e-9 + 2.1e-7 * float((bits / 1024) ** 1.9)
+
+
+def plain_product_seconds(bits: int) -> float:
+    """Roughly what GMP's plain product of two `bits`-bit numbers costs, from small to huge."""
+    return 1e-7 + 2e-9 * bits * min(1.0, float((bits / 2**20) ** 0.4))
 
 
 class GmpRing(Ring[Mpzs]):
@@ -55,7 +64,26 @@ class GmpRing(Ring[Mpzs]):
         return [(x - y) % n for x, y, n in zip(a, cycle(b), cycle(self._moduli))]
 
     def multiply(self, a: Mpzs, b: Mpzs) -> Mpzs:
-        return [x * y % n for x, y, n in zip(a, cycle(b), cycle(self._moduli))]
+        moduli = self._moduli
+        if moduli[0].bit_length() <= _LONGEST_UNTHREADED:
+            return [x * y % n for x, y, n in zip(a, cycle(b), cycle(moduli))]
+        seconds = 3 * plain_product_seconds(moduli[0].bit_length())
+        return _on_threads(
+            lambda i: a[i] * b[i % len(b)] % moduli[i % len(moduli)], len(a), self.backend, seconds
+        )
+
+    def subset_sums(self, batch: Mpzs, chosen: Choices) -> Mpzs:
+        return self.adopt([sum(compress(batch, row)) for row in chosen.tolist()])
+
+    def sums_of_products(self, left: Mpzs, right: Mpzs, chosen: Choices) -> Mpzs:
+        (modulus,) = self._moduli
+
+        def one_sum(k: int) -> Any:
+            rows = zip(left, chosen[k].tolist(), strict=True)
+            return sum(x * sum(compress(right, row)) for x, row in rows if any(row)) % modulus
+
+        seconds = len(left) * plain_product_seconds(modulus.bit_length())
+        return _on_threads(one_sum, len(chosen), self.backend, seconds)
 
     def power(self, bases: Mpzs, exponents: Sequence[int]) -> Mpzs:
         if not bases:
@@ -82,3 +110,27 @@ class GmpBackend(Backend):
 
     def make_ring(self, moduli: Sequence[int], reduction: Reduction) -> GmpRing:
         return GmpRing(self, moduli, reduction)
+
+    def multiply(self, a: Sequence[int], b: Sequence[int]) -> list[int]:
+        rights = list(map(mpz, b))
+        bits = max(rights, default=0).bit_length()
+        if bits <= _LONGEST_UNTHREADED:
+            return [int(x * y) for x, y in zip(a, cycle(rights))]
+        seconds = plain_product_seconds(bits)
+        return _on_threads(lambda i: int(a[i] * rights[i % len(b)]), len(a), self, seconds)
+
+    def staged_product(self, a: int, b: int) -> Callable[[], SupportsInt]:
+        return partial(gmpy2.mul, mpz(a), mpz(b))
+
+
+def _on_threads(
+    item: Callable[[int], Any], count: int, backend: Backend, seconds_each: float
+) -> Mpzs:
+    """item(0), ..., item(count - 1), with the GIL released inside GMP."""
+
+    def work(start: int, stop: int) -> Mpzs:
+        with gmpy2.context(allow_release_gil=True):
+            return list(map(item, range(start, stop)))
+
+    pieces = in_pieces(work, count, threads=backend.threads, seconds_each=seconds_each)
+    return list(chain.from_iterable(pieces))

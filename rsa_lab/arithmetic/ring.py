@@ -2,10 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence, Sized
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar, Generic, Literal, TypeVar
+from itertools import cycle
+from typing import Any, ClassVar, Generic, Literal, SupportsInt, TypeVar
 
 import gmpy2
 import numpy as np
@@ -15,11 +16,15 @@ from rsa_lab.errors import NotInvertible
 
 Batch = TypeVar("Batch", bound=Sized)
 Indices = NDArray[np.integer[Any]]
+Choices = NDArray[np.bool_]
 Factors = tuple[tuple[int, ...], ...]
 Reduction = Literal["auto", "montgomery", "barrett"]
 
 MAX_POWER_BITS = 16_384
 """The longest modulus that our exponentiation kernels take."""
+
+MAX_PRODUCT_BITS = 1 << 27
+"""The longest operand of a product, plain or modular."""
 
 
 class Ring(ABC, Generic[Batch]):
@@ -147,12 +152,47 @@ class Ring(ABC, Generic[Batch]):
             self._crt_plans[factors] = parts, [self.from_ints(way) for way in weights]
         return self._crt_plans[factors]
 
+    def subset_sums(self, batch: Batch, chosen: Choices) -> Batch:
+        """For each k, the sum of the batch[i] with chosen[k, i], in a ring of one modulus."""
+        sums = [self._total(self.take(batch, np.flatnonzero(row))) for row in chosen]
+        return self.concatenate(sums) if sums else self.from_ints([])
+
+    def _total(self, batch: Batch) -> Batch:
+        while half := len(batch) // 2:
+            left, right, rest = np.split(np.arange(len(batch)), [half, 2 * half])
+            pairs = self.add(self.take(batch, left), self.take(batch, right))
+            batch = self.concatenate([pairs, self.take(batch, rest)])
+        return batch if len(batch) else self.from_ints([0])
+
+    def prepare(self, batch: Batch) -> Any:
+        """The batch in the form that `sums_of_products` takes; worth keeping for constants."""
+        return batch
+
+    def sums_of_products(self, left: Any, right: Any, chosen: Choices) -> Batch:
+        """For each k, the sum of left[a] · right[b] over the (a, b) with chosen[k, a, b].
+
+        The ring has one modulus, and both sides come from `prepare`. The terms that share an a
+        cost one product between them, and a ring may reduce each sum just once.
+        """
+        sums, rows = np.nonzero(chosen.any(axis=2))
+        inner = self.subset_sums(right, chosen[sums, rows])
+        products = self.multiply(self.take(left, rows), inner)
+        return self.subset_sums(products, np.arange(len(chosen))[:, None] == sums)
+
+    def wait(self) -> None:
+        """Return once every result so far is computed. Only a timer needs this.
+
+        A device's ring may merely queue an operation, so that the caller's next step overlaps it.
+        """
+
 
 @dataclass(frozen=True)
 class Backend(ABC):
     """A way to compute, with its settings. An experiment's knobs are a subclass's fields."""
 
     name: ClassVar[str]
+    prepared_growth: ClassVar[float] = 1
+    """At most how many times its own size a huge residue takes once it is prepared."""
     threads: int = 1
 
     def ring(self, moduli: Sequence[int], reduction: Reduction = "auto") -> Ring[Any]:
@@ -164,6 +204,26 @@ class Backend(ABC):
     @abstractmethod
     def make_ring(self, moduli: Sequence[int], reduction: Reduction) -> Ring[Any]:
         """Build a ring and its constants afresh."""
+
+    def multiply(self, a: Sequence[int], b: Sequence[int]) -> list[int]:
+        """The plain products of non-negative ints, item by item; b cycles."""
+        return [int(self.staged_product(x, y)()) for x, y in zip(a, cycle(b))]
+
+    def staged_product(self, a: int, b: int) -> Callable[[], SupportsInt]:
+        """One such product in three steps, so that each can be timed.
+
+        This call converts the operands, calling its result multiplies and waits, and `int` of that
+        converts back. Unless overridden, it works in a ring too large to reduce anything.
+        """
+        ring = self.ring([(1 << 1024 * ((a.bit_length() + b.bit_length()) // 1024 + 1)) - 1])
+        x, y = ring.from_ints([a]), ring.from_ints([b])
+        return lambda: ring.to_ints(ring.multiply(x, y))[0]
+
+    def free_bytes(self) -> int:
+        """The memory still free where this back end keeps its batches."""
+        import psutil  # Slow to import, and seldom needed.
+
+        return psutil.virtual_memory().available
 
     def chunk_items(self, bits: int) -> int:
         """How many `bits`-bit items of a long job to hold at a time."""

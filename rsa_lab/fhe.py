@@ -1,0 +1,13 @@
+"""Gentry-Halevi fully homomorphic encryption of bits, with bootstrapping.
+
+    public, secret = rsa_lab.fhe.generate_keys(dimension=512)
+    a, b = public.encrypt([1, 0])
+    assert secret.decrypt(public.recrypt(a & b) ^ ~a) == 0
+
+This is a laboratory: the scheme is broken at every dimension offered. Protect nothing with it.
+"""
+
+from rsa_lab.schemes.fhe.keygen import generate_keys
+from rsa_lab.schemes.fhe.keys import Ciphertext, PublicKey, SecretKey
+
+__all__ = ["Ciphertext", "PublicKey", "SecretKey", "generate_keys"]
