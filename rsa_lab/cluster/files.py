@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.atomic import draft_of
 from rsa_lab.cluster.errors import RankFailed
 from rsa_lab.cluster.team import Team
@@ -26,7 +27,7 @@ class FileJob:
 
     key: PublicKey | PrivateKey
     source: Path
-    backend: str = "auto"
+    backend: str | Backend = "auto"
     threads: int | None = None
     """For each rank; by default, its share of the CPUs."""
 

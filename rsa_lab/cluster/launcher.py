@@ -16,6 +16,7 @@ from rsa_lab.cluster.errors import ClusterError
 from rsa_lab.cluster.memory import check_room
 
 INSTALL_HINT = "run `make setup` or `pip install 'rsa-lab[mpi]'`"
+SITE_VARIABLES = ("RSA_LAB_MPIEXEC", "SLURM_JOB_ID", "PBS_JOBID")
 
 _DEFAULT_SETTINGS = {
     # Open MPI 4 and 5 refuse more ranks than cores unless told.
@@ -45,7 +46,7 @@ def find_launcher() -> list[str]:
 def launch(ranks: int, log: IO[bytes]) -> "subprocess.Popen[bytes]":
     """Start the workers in a session of their own, so that Ctrl-C reaches only this process."""
     launcher = find_launcher()
-    if not {"RSA_LAB_MPIEXEC", "SLURM_JOB_ID", "PBS_JOBID"} & os.environ.keys():
+    if not any(map(os.environ.get, SITE_VARIABLES)):
         check_room(ranks)  # Otherwise the ranks may go to other hosts, and check for themselves.
     worker = [sys.executable, "-P", "-m", "mpi4py", "-m", "rsa_lab.cluster.worker", str(ranks)]
     try:

@@ -144,9 +144,7 @@ def split(data: bytes, width: int) -> list[bytes]:
 
 def as_byte_strings(operand: Any, name: str) -> tuple[list[bytes], bool]:
     """The byte strings of an operand, and whether it was a single one."""
-    if isinstance(operand, _NOT_BATCHES) or not isinstance(
-        operand, Iterable
-    ):
+    if isinstance(operand, _NOT_BATCHES) or not isinstance(operand, Iterable):
         return [_as_bytes(operand, name)], True
     return [
         item if type(item) is bytes else _as_bytes(item, f"{name}[{index}]")

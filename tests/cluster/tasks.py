@@ -8,6 +8,17 @@ from pathlib import Path
 import psutil
 
 from rsa_lab.arithmetic.cuda import card
+from rsa_lab.arithmetic.gmp import GmpBackend
+
+
+class SmallChunks(GmpBackend):
+    def chunk_items(self, bits):
+        return 3
+
+
+class Stalling(GmpBackend):
+    def make_ring(self, moduli, reduction):
+        time.sleep(60)
 
 
 def fail_on(team, rank, how):
@@ -37,7 +48,7 @@ def tag_parts(team, data, width):
 
 
 def chosen_cards(team):
-    return team.allgather(card.selected_card())
+    return team.allgather(card._selected)
 
 
 def is_alive(process):

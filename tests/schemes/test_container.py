@@ -14,8 +14,8 @@ from rsa_lab.schemes.container import HEADER_BYTES, ContainerError
 from tests.openssl import openssl, openssl_oaep
 
 PRIMES = (
-    0xCFECDBD3FC58109C361E77559E552C06A54B1171CD3E550588339459F6AB2159B9978DD381BE871E9852B106A72C3981,  # noqa: E501
-    0xE2E645B86619B6B553E26B78F9DA539AEE3961360861F30931D3782801A2F17AE050752A993046E9585FE5DA0D42C785,  # noqa: E501
+    0xCFECDBD3FC58109C361E77559E552C06A54B1171CD3E550588339459F6AB2159B9978DD381BE871E9852B106A72C3981,
+    0xE2E645B86619B6B553E26B78F9DA539AEE3961360861F30931D3782801A2F17AE050752A993046E9585FE5DA0D42C785,
 )
 KEY = PrivateKey(math.prod(PRIMES), 65537, pow(65537, -1, math.prod(p - 1 for p in PRIMES)), PRIMES)
 BLOCK, CAPACITY = 96, 30
@@ -90,7 +90,13 @@ def test_a_cut_anywhere_is_named_as_truncation():
 def test_blocks_that_are_moved_repeated_foreign_or_dropped_are_noticed():
     header, (first, second, *rest) = parts(encrypted(TEXT))
     foreign = parts(encrypted(TEXT[::-1]))[1][0]
-    for blocks in ([second, first, *rest], [first, first, *rest], [foreign, second, *rest], rest, []):
+    for blocks in (
+        [second, first, *rest],
+        [first, first, *rest],
+        [foreign, second, *rest],
+        rest,
+        [],
+    ):
         with pytest.raises(ContainerError, match="missing, out of order or from another file"):
             decrypted(rewritten(header, 12, len(blocks).to_bytes(8)) + b"".join(blocks))
 

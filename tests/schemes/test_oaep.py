@@ -5,8 +5,9 @@ import pytest
 
 from rsa_lab import generate_key
 from rsa_lab.schemes.oaep import HASHES, Padding
+from tests.cluster.tasks import SmallChunks
 from tests.openssl import openssl_oaep
-from tests.schemes.test_rsa import BACKENDS, SmallChunks, rows_by_key
+from tests.schemes.test_rsa import BACKENDS, rows_by_key
 
 
 @pytest.fixture(scope="module")

@@ -6,17 +6,12 @@ import numpy as np
 import pytest
 
 from rsa_lab import PrivateKey, PublicKey, generate_key
-from rsa_lab.arithmetic.gmp import GmpBackend
 from rsa_lab.schemes.rsa import decryption, encryption
+from tests.cluster.tasks import SmallChunks
 from tests.vectors import vector_rows
 
 BACKENDS = ["gmp", "cpu", "textbook"]
 TOY = PrivateKey(55, 7, 23, (11, 5))
-
-
-class SmallChunks(GmpBackend):
-    def chunk_items(self, bits):
-        return 3
 
 
 def rows_by_key(name):

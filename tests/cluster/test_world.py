@@ -1,0 +1,178 @@
+import re
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from rsa_lab import PrivateKey, generate_key
+from rsa_lab.arithmetic.threads import usable_cpus
+from rsa_lab.cluster import launcher, trials, world
+from rsa_lab.cluster.errors import ClusterError, RankFailed
+from rsa_lab.cluster.world import World, describe_mpi
+from tests.cluster import tasks
+
+pytestmark = pytest.mark.usefixtures("mpi", "no_process_left")
+
+
+@pytest.fixture(scope="module")
+def three(mpi):
+    with World(3) as started:
+        yield started
+
+
+def ranks_and_helpers():
+    return psutil.Process().children(recursive=True)
+
+
+def test_each_rank_gets_its_arguments_and_results_keep_their_order(three):
+    results, seconds = three.map(pow, [(2, 3), (3, 4), (4, 5)])
+    assert results == [8, 81, 1024]
+    assert seconds > 0
+
+
+def test_a_request_may_be_larger_than_the_launchers_buffer(three):
+    assert three.map(len, [(bytes(size),) for size in (0, 10**5, 10**6)])[0] == [0, 10**5, 10**6]
+
+
+@pytest.mark.parametrize(
+    ("data", "parts"),
+    [(b"aabbccdde", b"0:aa 1:bbcc 2:dde "), (b"a", b"0: 1: 2:a "), (b"", b"0: 1: 2: ")],
+)
+def test_data_is_cut_between_blocks_and_gathered_in_order(three, data, parts):
+    assert three.run(tasks.tag_parts, data, 2) == parts
+
+
+def test_the_ranks_of_a_host_choose_different_cards(three):
+    assert three.run(tasks.chosen_cards) == [0, 1, 2]
+
+
+def test_a_world_knows_its_hosts_and_whether_it_is_crowded(three):
+    assert (three.hosts, three.oversubscribed) == (1, usable_cpus() < 3)
+
+
+def test_what_ranks_print_is_no_disturbance(three):
+    assert three.run(tasks.chatter) == three.run(tasks.chatter) == 3
+
+
+def test_idle_ranks_leave_the_cores_alone(three):
+    def busy_seconds():
+        return sum(sum(process.cpu_times()[:2]) for process in ranks_and_helpers())
+
+    before, start = busy_seconds(), time.monotonic()
+    time.sleep(0.5)
+    assert busy_seconds() - before < (time.monotonic() - start) / 4
+
+
+@pytest.mark.parametrize("key", [PrivateKey(323, 5, 173), generate_key(512, seed=1)])
+def test_a_round_trip_is_checked_and_timed_by_phase(three, key):
+    assert min(three.run(trials.round_trip, key, 1000, 1, "gmp")) > 0
+
+
+def test_ranks_find_the_key_that_one_process_finds(three):
+    assert three.run(trials.key_generation, 1024, 7, "gmp")[0] == generate_key(1024, seed=7).n
+
+
+def test_a_wrong_result_is_never_timed():
+    with World(1) as one, pytest.raises(RankFailed, match="wrong result"):
+        one.run(trials.round_trip, PrivateKey(257, 3, 1), 100, 1, "gmp")
+
+
+def test_mpi_is_described_without_paths_and_without_joining_it():
+    assert re.fullmatch(r"[\w ]+ [\d.]+ through [\w.]+", describe_mpi())
+    assert "mpi4py.MPI" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("rank", "how", "complaint"),
+    [
+        (0, "raise", "rank 0 of 2 raised LookupError: no such thing"),
+        (1, "raise", "rank 1 of 2 raised LookupError: no such thing"),
+        (0, "kill", "a rank was killed"),
+        (1, "kill", "a rank was killed"),
+        (1, "exit", "a rank was killed or stopped"),
+    ],
+)
+def test_a_failing_rank_is_named_and_ends_them_all(rank, how, complaint):
+    before = set(ranks_and_helpers())
+    with World(2) as two:
+        started = set(ranks_and_helpers()) - before
+        with pytest.raises(RankFailed, match=complaint):
+            two.run(tasks.fail_on, rank, how)
+        tasks.assert_all_end(started)
+        with pytest.raises(ClusterError, match="has ended"):
+            two.run(tasks.chatter)
+
+
+def test_busy_ranks_end_when_their_caller_is_killed():
+    program = f"""
+import sys; sys.path[:] = {sys.path!r}
+from rsa_lab.cluster.world import World
+from tests.cluster.tasks import stall
+with World(2) as world:
+    world.follow(lambda _: print(flush=True), stall)
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as caller:
+        caller.stdout.readline()
+        started = psutil.Process(caller.pid).children(recursive=True)
+        caller.kill()
+    tasks.assert_all_end(started)
+
+
+def test_a_sites_launcher_is_used_with_its_options(tmp_path, monkeypatch):
+    real = " ".join(launcher.find_launcher())
+    site = tasks.script(
+        tmp_path / "site", f'echo "$1" > {tmp_path}/option; shift; exec {real} "$@"'
+    )
+    monkeypatch.setenv("RSA_LAB_MPIEXEC", f"{site} '--an option'")
+    with World(2) as two:
+        assert two.run(tasks.chatter) == 2
+    assert (tmp_path / "option").read_text() == "--an option\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "complaint"),
+    [
+        ('shift 2; "$@" & "$@"', "asked for 2 ranks and got a world of 1"),
+        ("echo no such partition >&2; exit 3", "did not start.* status 3: no such partition"),
+    ],
+)
+def test_a_launcher_that_does_not_deliver_is_named(tmp_path, monkeypatch, body, complaint):
+    monkeypatch.setenv("RSA_LAB_MPIEXEC", tasks.script(tmp_path / "site", body))
+    with pytest.raises(ClusterError, match=complaint), World(2):
+        pass
+
+
+def test_a_launcher_that_hangs_is_given_up(tmp_path, monkeypatch):
+    monkeypatch.setenv("RSA_LAB_MPIEXEC", tasks.script(tmp_path / "site", "sleep 60"))
+    monkeypatch.setattr(world, "START_SECONDS", -1.5)
+    with pytest.raises(ClusterError, match="did not start in time"), World(1):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("variable", "complaint"),
+    [
+        ("RSA_LAB_MPIEXEC", "no MPI: RSA_LAB_MPIEXEC names"),
+        ("MPI4PY_LIBMPI", "no MPI: cannot load"),
+    ],
+)
+def test_a_missing_launcher_or_library_is_named(tmp_path, monkeypatch, variable, complaint):
+    monkeypatch.setenv(variable, str(tmp_path / "missing"))
+    with pytest.raises(ClusterError, match=complaint), World(1):
+        pass
+
+
+def test_a_missing_mpi4py_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "mpi4py", None)
+    with pytest.raises(ClusterError, match="mpi4py is not installed"), World(1):
+        pass
+
+
+def test_more_ranks_than_memory_holds_are_refused_before_any_starts(monkeypatch):
+    for variable in launcher.SITE_VARIABLES:
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setattr(subprocess, "Popen", None)
+    with pytest.raises(ClusterError, match="1,000,000 ranks need about"), World(10**6):
+        pass
