@@ -16,12 +16,12 @@ from rsa_kernels.cache import cache_folder, source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SUBROUTINE = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """A function that Python calls: compiled on first use, cached on disk, free of the GIL."""
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     sources = source_digest(Path(inspect.getfile(function)).parent)
     version = hashlib.sha256(f"{sources} {numba.__version__}".encode()).hexdigest()[:16]
     if folder := cache_folder("kernels", version):
@@ -29,14 +29,14 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def subroutine(function: Function) -> Function:
+def subroutine(function: Function, **options: Any) -> Function:
     """A function that only kernels call. It needs no Python wrapper, so it compiles faster."""
-    return cast(Function, numba.njit(**_SUBROUTINE)(function))
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS, **options)(function))
 
 
 def inlined(function: Function) -> Function:
     """A subroutine that LLVM must merge into its callers, where its loop counts are often known."""
-    return cast(Function, numba.njit(forceinline=True, **_SUBROUTINE)(function))
+    return cast(Function, subroutine(function, forceinline=True))
 
 
 class _SharedCache(FunctionCache):  # type: ignore[misc]

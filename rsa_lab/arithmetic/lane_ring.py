@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cached_property, reduce
 from itertools import chain
 
 import gmpy2
 import numpy as np
 from numpy.typing import NDArray
 
+from rsa_kernels.cpu import spread
+from rsa_kernels.cpu.windows import most_steps
 from rsa_kernels.cpu.modulus import Moduli, Words
 from rsa_kernels.cpu.power import power_rows, power_vectors
 from rsa_kernels.cpu.products import multiply_rows, product_vectors
 from rsa_kernels.cpu.unit import GUARD_BITS, Unit
 from rsa_lab.arithmetic.limbs import LimbRing, Rows, limb_count, pack_ints, uses_montgomery
-from rsa_lab.arithmetic.ring import Backend, Reduction
+from rsa_lab.arithmetic.ring import Backend, Factors, Reduction
 from rsa_lab.arithmetic.threads import in_pieces
 
 MAX_WINDOW = 6
@@ -72,6 +75,43 @@ class LaneRing(LimbRing):
         return self._products(len(a), a, b, np.arange(len(b)).reshape(-1, 1))
 
     def power(self, bases: Rows, exponents: Sequence[int]) -> Rows:
+        if self._is_better_spread(len(bases), exponents):
+            return self.adopt(self._power_spread(bases, exponents))
+        return self._power_in_lanes(bases, exponents)
+
+    def power_crt(self, bases: Rows, exponents: Sequence[int], factors: Factors) -> Rows:
+        """As in Ring, less every `adopt`: these kernels reduce their operands as they load them."""
+        parts, weights = self._crt_plan(factors)
+        assert isinstance(parts, LaneRing)
+        ways, copies = len(weights), bases.repeat(len(weights), axis=0)
+        few = parts._is_better_spread(len(copies), exponents)
+        powers = (parts._power_spread if few else parts._power_in_lanes)(copies, exponents)
+        terms = (self.multiply(powers[way::ways].copy(), weights[way]) for way in range(ways))
+        return reduce(self.add, terms)
+
+    def _is_better_spread(self, count, exponents):
+        return 0 < count <= 2 and min(exponents) > 0
+
+    @cached_property
+    def _folds(self) -> Words:
+        digits, width = spread.spread_digits(self.unit, self.bits), self.unit.digit_bits
+        rows = []
+        for n in map(gmpy2.mpz, self.moduli):
+            power = gmpy2.mpz(1) << (digits - 2) * width
+            rows += [int(power := (power << width) % n) for _ in range(digits + 1)]
+        return _words(pack_ints(rows, self.limbs))
+
+    def _power_spread(self, bases: Rows, exponents: Sequence[int]) -> Rows:
+        longest = max(exponents)
+        bits = longest.bit_length()
+        window = best_window(bits, longest.bit_count())
+        layout = spread.lay_out(self.unit, spread.spread_digits(self.unit, self.bits), window)
+        out = np.zeros((len(bases), 2 + limb_count(layout.digits * self.unit.digit_bits)), np.uint32)
+        spread.power_spread(_words(out), _words(bases), _words(pack_ints(exponents, limb_count(bits))), self._folds, layout, window, 0, len(bases),
+            np.empty((most_steps(bits, window), 3), np.int32), self.unit.workspace(layout.size))
+        return out
+
+    def _power_in_lanes(self, bases: Rows, exponents: Sequence[int]) -> Rows:
         longest = max(exponents, default=0)
         bits = longest.bit_length()
         window = best_window(bits, longest.bit_count() if len(exponents) == 1 else bits)
@@ -79,7 +119,7 @@ class LaneRing(LimbRing):
         period = math.lcm(len(self.moduli), len(exponents))
         operands = _words(bases), rows, self.constants, window, period
         return self._run(
-            power_rows, len(bases), operands, power_vectors(self.digits, window), bits + 2
+            lambda *a: power_rows(*a[:-1], np.empty((most_steps(bits, window), 3), np.int32), a[-1]), len(bases), operands, power_vectors(self.digits, window), bits + 2
         )
 
     def powers_of(self, base: Rows, exponents: Sequence[int]) -> Rows:

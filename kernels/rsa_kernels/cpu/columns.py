@@ -5,7 +5,7 @@ A column may be negative, or far above β. None overflows while Unit.columns_fit
 
 from rsa_kernels.cpu.simd import Lanes, Vector, carry_of, digit_of, strip_height, zero
 from rsa_kernels.cpu.strip import add_row, add_strip, add_upper_strip, product_halves
-from rsa_kernels.jit import inlined, subroutine
+from rsa_kernels.cpu.compact import inlined, subroutine
 
 
 @inlined
@@ -23,7 +23,7 @@ def copy(out: Lanes, a: Lanes, count: int) -> None:
 @inlined
 def carry(out: Lanes, columns: Lanes, count: int) -> Vector:
     """The first `count` columns as digits, and the carry out of them. out may be columns."""
-    pending = zero(out)
+    pending: Vector = zero(out)
     for i in range(count):
         total = columns[i] + pending
         out[i] = digit_of(total)

@@ -1,11 +1,9 @@
 """Exponentiation: sliding windows where all lanes share an exponent, fixed windows otherwise."""
 
-import numpy as np
-
-from rsa_kernels.cpu.columns import clear, copy
+from rsa_kernels.cpu.columns import clear
 from rsa_kernels.cpu.modulus import Moduli, Modulus, Words
 from rsa_kernels.cpu.residues import load_residue, multiply, square, store_reduced
-from rsa_kernels.cpu.simd import Lanes, digit_of, lane_count, lanes_of, where_negative
+from rsa_kernels.cpu.simd import Lanes, digit_of, lane_count, lanes_of, where_negative, zero
 from rsa_kernels.cpu.transpose import (
     items_of,
     lay_out_modulus,
@@ -14,50 +12,24 @@ from rsa_kernels.cpu.transpose import (
     pick_rows,
 )
 from rsa_kernels.cpu.unit import Workspace
-from rsa_kernels.jit import inlined, kernel, subroutine
+from rsa_kernels.cpu.windows import Steps, exponent_bits, exponent_length, plan_windows
+from rsa_kernels.cpu.compact import inlined, kernel, subroutine
 
 
 @inlined
-def exponent_bits(exponents: Words, row: int, low: int, count: int) -> int:
-    """Bits low to low + count - 1 of one exponent."""
-    value = 0
-    for bit in range(min(low + count, 64 * exponents.shape[1]) - 1, low - 1, -1):
-        value = 2 * value + (np.int64(exponents[row, bit >> 6]) >> (bit & 63) & 1)
-    return value
-
-
-@subroutine
 def slide_windows(
-    x: Lanes, exponents: Words, row: int, bits: int, window: int, table: Lanes, modulus: Modulus
-) -> None:
-    """x = x^e for one exponent whose top bit is bit `bits` - 1 or lower, and which is not zero.
-
-    Each window starts and ends on a 1, so the table holds only x, x³, ..., x^(2^(window+1) - 1).
-    """
+    table: Lanes, exponents: Words, row: int, window: int, steps: Steps, modulus: Modulus
+) -> Lanes:
+    """Raise table[0] to one positive exponent. Returns the entry that holds the power."""
+    count, result = plan_windows(steps, exponents, row, window)
     digits = modulus.digits
-    copy(table, x, digits)
-    if window:
-        square(x, x, modulus)
-    for entry in range(1, 1 << window):
-        multiply(table[entry * digits :], table[(entry - 1) * digits :], x, modulus)
-
-    started = False
-    while bits > 0:
-        length, value = 1, exponent_bits(exponents, row, bits - 1, 1)
-        if value:
-            length = min(window + 1, bits)
-            value = exponent_bits(exponents, row, bits - length, length)
-            while value % 2 == 0:
-                length, value = length - 1, value // 2
-        if started:
-            for _ in range(length):
-                square(x, x, modulus)
-            if value:
-                multiply(x, x, table[value // 2 * digits :], modulus)
-        elif value:
-            copy(x, table[value // 2 * digits :], digits)
-            started = True
-        bits -= length
+    for step in range(count):
+        out, a = table[steps[step, 0] * digits :], table[steps[step, 1] * digits :]
+        if steps[step, 1] == steps[step, 2]:
+            square(out, a, modulus)
+        else:
+            multiply(out, a, table[steps[step, 2] * digits :], modulus)
+    return table[result * digits :]
 
 
 @subroutine
@@ -71,51 +43,31 @@ def look_up(out: Lanes, table: Lanes, entries: Lanes, digits: int) -> None:
             out[i] = where_negative(same, source[i], out[i])
 
 
-@subroutine
+@inlined
 def fix_windows(
-    x: Lanes, exponents: Words, picks: Lanes, bits: int, window: int, table: Lanes, modulus: Modulus
+    x: Lanes, exponents: Words, picks: Lanes, bits: int, window: int, modulus: Modulus
 ) -> None:
     """x = x^e for the exponents that picks[0] names, of at most `bits` bits.
 
-    The table holds 1, x, ..., x^(2^window - 1). picks[1:] is scratch for L + 1 vectors.
+    After x comes room for the table 1, x, ..., x^(2^window - 1). picks[1:] is scratch.
     """
     digits, entries, factor = modulus.digits, picks[1:], picks[2:]
+    table = x[digits:]
     clear(factor, digits)
-    factor[0] = digit_of(factor[0] + 1)
+    factor[0] = digit_of(zero(x) + 1)
     multiply(table, factor, modulus.enter, modulus)
-    copy(table[digits:], x, digits)
-    for entry in range(2, 1 << window):
-        if entry % 2 == 0:
-            square(table[entry * digits :], table[entry // 2 * digits :], modulus)
-        else:
-            multiply(table[entry * digits :], table[(entry - 1) * digits :], x, modulus)
+    for entry in range(1, 1 << window):
+        multiply(table[entry * digits :], table[(entry - 1) * digits :], x, modulus)
 
     top = max(bits - 1, 0) // window
     for position in range(top, -1, -1):
         for lane in range(lane_count(x)):
             entries[0, lane] = exponent_bits(exponents, picks[0, lane], position * window, window)
-        if position == top:
-            look_up(x, table, entries, digits)
-            continue
-        look_up(factor, table, entries, digits)
-        for _ in range(window):
-            square(x, x, modulus)
-        multiply(x, x, factor, modulus)
-
-
-@subroutine
-def longest_exponent(exponents: Words, picks: Lanes) -> int:
-    """The bit length of the longest of the exponents that picks[0] names."""
-    bits = 0
-    for lane in range(lane_count(picks)):
-        row, word = picks[0, lane], exponents.shape[1] - 1
-        while word > 0 and exponents[row, word] == 0:
-            word -= 1
-        length = 64 * word + 64
-        while length > bits and exponent_bits(exponents, row, length - 1, 1) == 0:
-            length -= 1
-        bits = max(bits, length)
-    return bits
+        look_up(x if position == top else factor, table, entries, digits)
+        if position < top:
+            for _ in range(window):
+                square(x, x, modulus)
+            multiply(x, x, factor, modulus)
 
 
 def power_vectors(digits: int, window: int) -> int:
@@ -133,15 +85,16 @@ def power_rows(
     period: int,
     start: int,
     stop: int,
+    steps: Steps,
     workspace: Workspace,
 ) -> None:
     """out[i] = bases[i]^exponents[i] mod n[i], for the items in vectors `start` to `stop`.
 
     Bases may be of any width. Tables have 2^window entries. `period` is a common multiple of the
-    numbers of moduli and of exponents.
+    numbers of moduli and of exponents, and `steps` is room for a plan.
     """
-    modulus, x = lay_out_modulus(lanes_of(workspace), moduli)
-    picks, table = x[moduli.digits :], x[2 * moduli.digits + 2 :]
+    modulus, picks = lay_out_modulus(lanes_of(workspace), moduli)
+    x = picks[moduli.digits + 2 :]
     for vector in range(start, stop):
         items = items_of(vector, lane_count(x), period, len(out))
         if vector == start or len(moduli.shifts) > 1:
@@ -150,11 +103,13 @@ def power_rows(
         load_residue(x, bases, picks, modulus)
 
         pick_rows(picks, items, len(exponents))
-        bits = longest_exponent(exponents, picks)
+        bits, power = 0, x
+        for lane in range(lane_count(x)):
+            bits = max(bits, exponent_length(exponents, picks[0, lane]))
         if bits > 0 and items.step % len(exponents) == 0:
-            slide_windows(x, exponents, picks[0, 0], bits, window, table, modulus)
+            power = slide_windows(x, exponents, picks[0, 0], window, steps, modulus)
         else:
-            fix_windows(x, exponents, picks, bits, max(window, 1), table, modulus)
+            fix_windows(x, exponents, picks, bits, max(window, 1), modulus)
 
-        multiply(x, x, modulus.leave, modulus)
+        multiply(x, power, modulus.leave, modulus)
         store_reduced(out, items, x, moduli, modulus)

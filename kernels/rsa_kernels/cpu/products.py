@@ -16,7 +16,7 @@ from rsa_kernels.cpu.transpose import (
     pick_rows,
 )
 from rsa_kernels.cpu.unit import Workspace
-from rsa_kernels.jit import kernel
+from rsa_kernels.cpu.compact import kernel
 
 
 def product_vectors(digits: int) -> int:

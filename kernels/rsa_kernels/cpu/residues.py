@@ -18,7 +18,7 @@ from rsa_kernels.cpu.simd import (
     zero,
 )
 from rsa_kernels.cpu.transpose import Items, load_digits, store_digits
-from rsa_kernels.jit import inlined, subroutine
+from rsa_kernels.cpu.compact import inlined, subroutine
 
 
 @inlined

@@ -230,3 +230,21 @@ def value_of(_: Any, digit: Any) -> Any:
         return builder.xor(builder.bitcast(biased, digit.llvm), splat(builder, unit, _TWO_52_BITS))
 
     return digit(digit), build
+
+
+@intrinsic
+def shift_in(_: Any, below: Any, vector: Any) -> Any:
+    """`vector` moved up one lane, with the top lane of `below` coming in at the bottom."""
+    lanes = vector.unit.lanes
+    order = ir.Constant(ir.VectorType(I32, lanes), list(range(lanes - 1, 2 * lanes - 1)))
+    return vector(below, vector), lambda _, builder, __, args: builder.shuffle_vector(*args, order)
+
+
+@intrinsic
+def any_nonzero(_: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        mask = ir.IntType(vector.unit.lanes)
+        nonzero = builder.icmp_signed("!=", args[0], ir.Constant(vector.llvm, None))
+        return builder.icmp_unsigned("!=", builder.bitcast(nonzero, mask), mask(0))
+
+    return types.boolean(vector), build

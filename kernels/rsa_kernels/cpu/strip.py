@@ -114,7 +114,12 @@ def _build_strip(builder: Any, unit: Unit, args: Any, height: int, lead_in: int)
 
     for j in range(lead_in):
         step(I64(j), j + 1)
-    with cgutils.for_range(builder, count, start=I64(lead_in)) as loop:
+    # After `height` steps each sum is back in the register it began in, so none has to be moved.
+    whole = builder.sub(count, builder.urem(builder.sub(count, I64(lead_in)), I64(height)))
+    with cgutils.for_range_slice(builder, I64(lead_in), whole, I64(height)) as (first, _):
+        for j in range(height):
+            step(builder.add(first, I64(j)), height)
+    with cgutils.for_range(builder, count, start=whole) as loop:
         step(loop.index, height)
     for j in range(height):
         step(builder.add(count, I64(j)), 0)
@@ -154,3 +159,62 @@ def _halves(_: Any, x: Any, y: Any) -> Any:
 
 product_halves: Callable[[Vector, Vector], tuple[Vector, Vector]] = _halves
 """(low, high) with low + high·β = x·y, for one pair of digits."""
+
+DOT_TERMS = 4
+"""No more than any unit's height, so that the sums of a `dot` are as exact as a strip's."""
+
+
+@intrinsic
+def _dot(_: Any, x: Any, x_start: Any, y: Any, y_start: Any, y_step: Any) -> Any:
+    vector = VectorType(x.unit)
+    result = types.UniTuple(vector, 2)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def digit_address(lanes: Any, start: Any, offset: Any) -> Any:
+            return builder.gep(builder.bitcast(lanes, I64.as_pointer()), [builder.add(start, offset)])
+
+        multiplier = _multiplier(builder, x.unit)
+        total = multiplier.open()
+        for i in map(I64, range(DOT_TERMS)):
+            digit = splat(builder, x.unit, builder.load(digit_address(args[0], args[1], i)))
+            run = digit_address(args[2], args[3], builder.mul(i, args[4]))
+            digits = builder.load(builder.bitcast(run, vector.llvm.as_pointer()), align=8)
+            total = multiplier.add_product(total, digit, digits)
+        return context.make_tuple(builder, result, multiplier.close(total))
+
+    return result(x, types.int64, y, types.int64, types.int64), build
+
+
+dot: Callable[[Lanes, int, Lanes, int, int], tuple[Vector, Vector]] = _dot
+"""The halves of the sum, over i < DOT_TERMS, of x[x_start + i] · y[y_start + i·y_step + lane].
+
+These indices count single digits, which are spread across the lanes.
+"""
+
+PEAK_SUMS = 6
+"""Enough independent sums to hide a multiplier's latency, and few enough for 16 registers."""
+
+
+@intrinsic
+def _multiply_in_registers(_: Any, digits: Any, rounds: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        multiplier = _multiplier(builder, digits.unit)
+        places = [builder.gep(args[0], [I64(i)]) for i in range(PEAK_SUMS)]
+        x, y = builder.load(places[0]), builder.load(places[1])
+        sums = []
+        for place in places:  # Each starts differently, or the compiler would merge them.
+            first = multiplier.add_product(multiplier.open(), builder.load(place), y)
+            sums.append(Sum(*(cgutils.alloca_once_value(builder, half) for half in first)))
+        with cgutils.for_range(builder, args[1]):
+            for slots in sums:
+                total = multiplier.add_product(Sum(*map(builder.load, slots)), x, y)
+                builder.store(total.low, slots.low)
+                builder.store(total.high, slots.high)
+        for place, slots in zip(places, sums, strict=True):
+            builder.store(builder.add(*multiplier.close(Sum(*map(builder.load, slots)))), place)
+
+    return types.none(digits, types.int64), build
+
+
+multiply_in_registers: Callable[[Lanes, int], None] = _multiply_in_registers
+"""rounds · PEAK_SUMS vector products that touch no memory. Only their time means anything."""

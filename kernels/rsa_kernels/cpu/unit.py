@@ -56,8 +56,8 @@ class Unit:
         return np.dtype([("ifma" if self.ifma else "fma", np.int64, (self.lanes,))])
 
     def workspace(self, vectors: int) -> Workspace:
-        """Room for that many vectors, and one more that is lost to alignment."""
-        return np.empty(vectors + 1, self.dtype)
+        """That many vectors of zeros, and one more that is lost to alignment."""
+        return np.zeros(vectors + 1, self.dtype)
 
 
 @cache

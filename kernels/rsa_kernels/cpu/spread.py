@@ -1,0 +1,175 @@
+"""Exponentiation for a batch too small to fill the lanes: one number is spread across them.
+
+Here neighbouring lanes hold neighbouring digits, K of them in all. Montgomery's and Barrett's
+quotients would leave the lanes waiting, so a product is reduced by table instead: each digit t_i
+from place K - 1 up is replaced by t_i·(β^i mod n). That leaves a residue a digit longer than n,
+which K allows for; only the final result is reduced fully, by another kernel.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rsa_kernels.cpu.modulus import Words
+from rsa_kernels.cpu.simd import (
+    Lanes,
+    any_nonzero,
+    carry_of,
+    digit_bits,
+    digit_of,
+    lane_count,
+    lanes_of,
+    shift_in,
+    value_of,
+    zero,
+)
+from rsa_kernels.cpu.strip import DOT_TERMS, dot
+from rsa_kernels.cpu.unit import Unit, Workspace
+from rsa_kernels.cpu.windows import Steps, plan_windows
+from rsa_kernels.cpu.compact import inlined, kernel, subroutine
+
+
+def spread_digits(unit: Unit, modulus_bits: int) -> int:
+    """K. With K + 1 <= 2^9 table rows, β^(K-1) + (K + 1)·β·n stays below β^K."""
+    return 1 + -(-(modulus_bits + 10) // unit.digit_bits)
+
+
+class Layout(NamedTuple):
+    digits: int
+    """K."""
+    vectors: int
+    """The vectors of one residue."""
+    stride: int
+    """The vectors from one residue to the next. Zeros lie between, for the loads that overhang."""
+    size: int
+    """The vectors of one Item."""
+
+
+class Item(NamedTuple):
+    """The workspace of one exponentiation."""
+
+    folds: Lanes
+    """β^i mod n for K - 1 <= i < 2K, and then zeros."""
+    keep: Lanes
+    """All bits set in the places below K - 1."""
+    columns: Lanes
+    product: Lanes
+    table: Lanes
+    """The entries that a plan names."""
+
+
+def lay_out(unit: Unit, digits: int, window: int) -> Layout:
+    vectors = -(-digits // unit.lanes)
+    stride = vectors + 1 + -(-DOT_TERMS // unit.lanes)
+    return Layout(digits, vectors, stride, (digits + DOT_TERMS) * vectors + (6 + (1 << window)) * stride)
+
+
+@inlined
+def item_at(space: Lanes, index: int, layout: Layout) -> Item:
+    folds, stride = space[index * layout.size :], layout.stride
+    keep = folds[(layout.digits + DOT_TERMS) * layout.vectors :]
+    return Item(folds, keep, keep[stride:], keep[3 * stride :], keep[5 * stride :])
+
+
+@subroutine
+def load_spread(out: Lanes, rows: Words, row: int, vectors: int) -> None:
+    width = digit_bits(out)
+    for i in range(vectors * lane_count(out)):
+        word, offset = i * width >> 6, np.uint64(i * width & 63)
+        low = rows[row, word] if word < rows.shape[1] else np.uint64(0)
+        high = rows[row, word + 1] if word + 1 < rows.shape[1] else np.uint64(0)
+        out[0, i] = int(np.int64(low >> offset | high << np.uint64(1) << (np.uint64(63) - offset)))
+    for i in range(vectors):
+        out[i] = digit_of(out[i])
+
+
+@subroutine
+def store_spread(out: Words, row: int, a: Lanes, layout: Layout) -> None:
+    """Row `row` of out, which must be zero and a word wider than K digits, = a. Overwrites a."""
+    for i in range(layout.vectors):
+        a[i] = value_of(a[i])
+    for i in range(layout.digits):
+        word, offset = i * digit_bits(a) >> 6, np.uint64(i * digit_bits(a) & 63)
+        out[row, word] |= np.uint64(a[0, i]) << offset
+        out[row, word + 1] |= np.uint64(a[0, i]) >> np.uint64(1) >> (np.uint64(63) - offset)
+
+
+@inlined
+def carry_across(out: Lanes, columns: Lanes, vectors: int) -> None:
+    """Columns to digits. All lanes pass their carries on at once, until there are none left.
+
+    After one round a carry is left only where a column ended within 2^11 of a multiple of β.
+    """
+    while True:
+        below = left_over = zero(out)
+        for i in range(vectors):
+            carries = carry_of(columns[i])
+            total = (columns[i] & (1 << digit_bits(out)) - 1) + shift_in(below, carries)
+            columns[i], out[i] = total, digit_of(total)
+            below, left_over = carries, left_over | carry_of(total)
+        if not any_nonzero(left_over):
+            return
+
+
+@inlined
+def multiply_spread(item: Item, a: Lanes, b: Lanes, digits: int) -> None:
+    """item.product = a·b. Column c is the sum of a_i·b_(c-i), found a vector of columns at a time."""
+    lanes = lane_count(a)
+    vectors, below = (2 * digits + lanes - 1) // lanes, zero(a)
+    for vector in range(vectors):
+        column, low, high = vector * lanes, zero(a), zero(a)
+        i, stop = max(0, column - digits + 1), min(digits, column + lanes)
+        while i < stop:
+            more_low, more_high = dot(a, i, b, column - i, -1)
+            low, high, i = low + more_low, high + more_high, i + DOT_TERMS
+        item.columns[vector], below = low + shift_in(below, high), high
+    carry_across(item.product, item.columns, vectors)
+
+
+@inlined
+def fold_spread(out: Lanes, item: Item, layout: Layout) -> None:
+    """out = item.product mod n, in K digits."""
+    t, row, below = item.product, layout.vectors * lane_count(out), zero(out)
+    for vector in range(layout.vectors):
+        low, high, i = value_of(t[vector]) & item.keep[vector], zero(t), 0
+        while i <= layout.digits:
+            more_low, more_high = dot(t, layout.digits - 1 + i, item.folds[vector:], i * row, row)
+            low, high, i = low + more_low, high + more_high, i + DOT_TERMS
+        item.columns[vector], below = low + shift_in(below, high), high
+    carry_across(out, item.columns, layout.vectors)
+
+
+@kernel
+def power_spread(
+    out: Words,
+    bases: Words,
+    exponents: Words,
+    folds: Words,
+    layout: Layout,
+    window: int,
+    start: int,
+    stop: int,
+    steps: Steps,
+    workspace: Workspace,
+) -> None:
+    """out[i] = bases[i]^exponents[i] mod n[i], not fully reduced, for i from `start` to `stop`.
+
+    The exponents are positive, a base has at most 2K digits, and `folds` has K + 1 rows for each
+    modulus. `steps` is room for a plan. out and the workspace, one Item, start as zeros.
+    """
+    item, stride, rows = item_at(lanes_of(workspace), 0, layout), layout.stride, layout.digits + 1
+    for place in range(layout.digits - 1):
+        item.keep[0, place] = -1
+    for i in range(start, stop):
+        for row in range(rows):
+            fold = item.folds[row * layout.vectors :]
+            load_spread(fold, folds, (i * rows + row) % len(folds), layout.vectors)
+        load_spread(item.product, bases, i, 2 * layout.vectors)
+        fold_spread(item.table, item, layout)
+
+        count, result = plan_windows(steps, exponents, i % len(exponents), window)
+        for step in range(count):
+            a, b = item.table[steps[step, 1] * stride :], item.table[steps[step, 2] * stride :]
+            multiply_spread(item, a, b, layout.digits)
+            fold_spread(item.table[steps[step, 0] * stride :], item, layout)
+        store_spread(out, i, item.table[result * stride :], layout)

@@ -1,0 +1,67 @@
+"""Reading exponents, and planning an exponentiation by sliding windows."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rsa_kernels.cpu.modulus import Words
+from rsa_kernels.cpu.compact import subroutine
+
+Steps = NDArray[np.int32]
+"""Rows (out, a, b), each meaning table[out] = table[a]·table[b]."""
+
+
+@subroutine
+def exponent_bits(exponents: Words, row: int, low: int, count: int) -> int:
+    """Bits low to low + count - 1 of one exponent."""
+    value = 0
+    for bit in range(min(low + count, 64 * exponents.shape[1]) - 1, low - 1, -1):
+        value = 2 * value + int(np.int64(exponents[row, bit >> 6]) >> (bit & 63) & 1)
+    return value
+
+
+@subroutine
+def exponent_length(exponents: Words, row: int) -> int:
+    length = 64 * exponents.shape[1]
+    while length > 0 and exponents[row, length // 64 - 1] == 0:
+        length -= 64
+    while length > 0 and exponent_bits(exponents, row, length - 1, 1) == 0:
+        length -= 1
+    return length
+
+
+def most_steps(bits: int, window: int) -> int:
+    """The rows that plan_windows may write."""
+    return (1 << window) + 2 * bits
+
+
+@subroutine
+def plan_windows(steps: Steps, exponents: Words, row: int, window: int) -> tuple[int, int]:
+    """Plan x^e for one positive exponent, given x in table[0]: (how many steps, the result's entry).
+
+    A window is at most `window` + 1 bits that start and end with a 1, so the table needs only odd
+    powers: entry i is x^(2i + 1), and entry 2^window, after them, is the running power.
+    """
+    power, count = 1 << window, 0
+    if window:
+        steps[0, 0], steps[0, 1], steps[0, 2] = power, 0, 0
+        for count in range(1, power):
+            steps[count, 0], steps[count, 1], steps[count, 2] = count, count - 1, power
+        count = power
+
+    result, bits = -1, exponent_length(exponents, row)
+    while bits > 0:
+        length, value = 1, 0
+        if exponent_bits(exponents, row, bits - 1, 1):
+            length = min(window + 1, bits)
+            value = exponent_bits(exponents, row, bits - length, length)
+            while value % 2 == 0:
+                length, value = length - 1, value // 2
+        bits -= length
+        if result < 0:
+            result = value // 2
+            continue
+        for step in range(length + (value > 0)):  # A squaring for each bit, then the window.
+            factor = result if step < length else value // 2
+            steps[count, 0], steps[count, 1], steps[count, 2] = power, result, factor
+            result, count = power, count + 1
+    return count, result
