@@ -40,7 +40,7 @@ class FileJob:
         progress: Progress = lambda _: None,
     ) -> None:
         """Make `target`, whole or not at all. With no `ranks`, MPI is not needed."""
-        size = self._checked_size(target, ranks)
+        size = self._checked_size(ranks)
         with draft_of(target, overwrite=overwrite) as draft:
             if ranks is None:
                 self._stream(self._cipher(size, self.threads), draft, progress)
@@ -54,12 +54,10 @@ class FileJob:
                     raise failure.__cause__ from None
                 raise
 
-    def _checked_size(self, target: Path, ranks: int | None) -> int:
+    def _checked_size(self, ranks: int | None) -> int:
         """The size of the input, after every check that can be made before the work."""
         container.capacity(self.key)
         size = self.source.stat().st_size
-        if target.exists() and target.samefile(self.source):
-            raise ValueError(f"{target} is the input itself; choose another name for the output")
         if not (self.source.is_file() or self.source.is_dir()):
             if ranks is not None:
                 raise ValueError(f"{self.source} is not a regular file, which ranks need")

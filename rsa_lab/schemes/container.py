@@ -18,6 +18,7 @@ from rsa_lab.schemes.rsa import PrivateKey, PublicKey, decryption, encryption
 MAGIC = b"\x89RSALAB\n"
 VERSION = 1
 DIGEST_BYTES = 32
+MIN_KEY_BITS = 768
 _FIELDS = struct.Struct(">8sHHQ32s")
 HEADER_BYTES = _FIELDS.size + 4
 
@@ -88,8 +89,10 @@ class Blockwise:
 
 def capacity(key: PublicKey | PrivateKey) -> int:
     """The bytes of plaintext in a block."""
-    if key.n.bit_length() < 768:
-        raise ValueError(f"files need a key of at least 768 bits, not {key.n.bit_length()}")
+    if key.n.bit_length() < MIN_KEY_BITS:
+        raise ValueError(
+            f"files need a key of at least {MIN_KEY_BITS} bits, not {key.n.bit_length()}"
+        )
     return oaep.Padding(encryption(key).width).capacity
 
 

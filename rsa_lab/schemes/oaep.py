@@ -21,6 +21,8 @@ Octets: TypeAlias = NDArray[np.uint8]
 
 HASHES = ("sha1", "sha224", "sha256", "sha384", "sha512", "sha512_224", "sha512_256")
 _NOT_BATCHES = (bytes, bytearray, memoryview, str, set, frozenset, dict)
+_TILE_ROWS = 256
+"""Rows hashed at a time, so that their many small objects stay in the cache."""
 
 
 class DecryptionError(ValueError):
@@ -94,7 +96,8 @@ class Padding:
         inputs = np.empty((count, len(counters), width + 4), np.uint8)
         inputs[:, :, :width] = seeds[:, None]
         inputs[:, :, width:] = counters.view(np.uint8).reshape(-1, 4)
-        digests = [hasher(record).digest() for record in _records(inputs)]
+        tiles = (_records(inputs[at : at + _TILE_ROWS]) for at in range(0, count, _TILE_ROWS))
+        digests = [b"".join([hasher(record).digest() for record in tile]) for tile in tiles]
         return _rows(b"".join(digests), count)[:, :length]
 
 

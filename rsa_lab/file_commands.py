@@ -1,0 +1,107 @@
+"""The commands `keygen`, `encrypt` and `decrypt`."""
+
+import argparse
+import getpass
+import sys
+from pathlib import Path
+from typing import Any
+
+from rsa_lab.arithmetic.choice import BACKEND_NAMES
+from rsa_lab.atomic import check_target, draft_of
+from rsa_lab.schemes import key_writing
+from rsa_lab.schemes.container import MIN_KEY_BITS, ContainerError
+from rsa_lab.schemes.key_reading import PasswordNeeded, load_key, read_small_file
+from rsa_lab.schemes.keygen import MAX_BITS, generate_key
+from rsa_lab.schemes.rsa import PrivateKey, PublicKey
+
+
+def add_commands(commands: Any) -> None:
+    """Add the three commands to the subparsers of `rsa-lab`."""
+    keygen = commands.add_parser("keygen", help="make a key pair: KEY and KEY.pub")
+    keygen.add_argument("key", metavar="KEY", type=Path, help="the private key's file")
+    keygen.add_argument("--bits", metavar="N", type=int, default=2048, help="default: 2048")
+    keygen.set_defaults(command=_keygen)
+    encrypt = commands.add_parser("encrypt", help="encrypt a file with RSA-OAEP")
+    decrypt = commands.add_parser("decrypt", help="decrypt a file that `encrypt` made")
+    for parser, kind in [(encrypt, "a public or private key"), (decrypt, "a private key")]:
+        parser.add_argument("source", metavar="IN", type=Path)
+        parser.add_argument("target", metavar="OUT", type=Path)
+        parser.add_argument("--key", type=Path, required=True, help=f"a file with {kind}")
+        parser.add_argument("--ranks", metavar="N", type=int, help="share the work over MPI ranks")
+        parser.add_argument("--backend", choices=BACKEND_NAMES, default="auto")
+        parser.set_defaults(command=_convert, decrypting=parser is decrypt)
+    for parser in (keygen, encrypt, decrypt):
+        parser.add_argument(
+            "--password-file", metavar="F", type=Path, help="its first line is the key's password"
+        )
+        parser.add_argument("--force", action="store_true", help="replace an existing file")
+
+
+def _keygen(options: argparse.Namespace) -> None:
+    if not MIN_KEY_BITS <= options.bits <= MAX_BITS:
+        raise ValueError(f"--bits must be from {MIN_KEY_BITS} to {MAX_BITS:,}, not {options.bits}")
+    private_path, public_path = options.key, Path(f"{options.key}.pub")
+    for path in (private_path, public_path):
+        _check_output(path, options.force, {"the password file": options.password_file})
+    password = _password(options.password_file)
+    # Both drafts are complete before either takes its name, so a full disk cannot split the pair.
+    with (
+        draft_of(public_path, overwrite=options.force) as public,
+        draft_of(private_path, overwrite=options.force, private=True) as private,
+    ):
+        key = generate_key(options.bits)
+        public.write_bytes(key_writing.public_bytes(key.n, key.e, "spki"))
+        numbers = key.n, key.e, key.d, key.primes
+        private.write_bytes(key_writing.private_bytes(*numbers, "pkcs8", password))
+    print(f"private key of {options.bits} bits in {private_path}, public key in {public_path}")
+
+
+def _convert(options: argparse.Namespace) -> None:
+    from tqdm import tqdm
+
+    from rsa_lab.cluster.files import FileJob
+
+    inputs = {"the key": options.key, "the password file": options.password_file}
+    _check_output(options.target, options.force, {"the input": options.source, **inputs})
+    key = _unlocked_key(options.key, options.password_file)
+    if options.decrypting and not isinstance(key, PrivateKey):
+        raise ValueError(f"{options.key} is a public key, and decrypting needs the private one")
+    job = FileJob(key if options.decrypting else key.public_key, options.source, options.backend)
+    size = options.source.stat().st_size or None
+    try:
+        with tqdm(total=size, unit="B", unit_scale=True, disable=None, leave=False) as bar:
+            job.run(
+                options.target, ranks=options.ranks, overwrite=options.force, progress=bar.update
+            )
+    except ContainerError as error:
+        raise ValueError(f"{options.source} {error}") from None
+
+
+def _check_output(path: Path, force: bool, inputs: dict[str, Path | None]) -> None:
+    """Refuse, before any work, an output that would cost the user a file."""
+    for role, other in inputs.items():
+        if other and path.exists() and path.samefile(other):
+            raise ValueError(f"{path} is {role} itself; choose another name for the output")
+    try:
+        check_target(path, overwrite=force)
+    except FileExistsError:
+        raise ValueError(f"{path} exists; give --force to replace it") from None
+
+
+def _unlocked_key(path: Path, password_file: Path | None) -> PublicKey | PrivateKey:
+    try:
+        return load_key(path, _password(password_file))
+    except PasswordNeeded as error:
+        if not sys.stdin.isatty():
+            raise ValueError(f"{error}; give --password-file") from None
+    return load_key(path, getpass.getpass(f"Password for {path}: "))
+
+
+def _password(path: Path | None) -> bytes | None:
+    """The first line of the file. Spaces count, as they do for OpenSSL; the line's end does not."""
+    if path is None:
+        return None
+    password = b"".join(read_small_file(path).splitlines()[:1])
+    if not password:
+        raise ValueError(f"{path}: the first line, which must be the password, is empty")
+    return password
