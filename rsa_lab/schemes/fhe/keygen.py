@@ -118,5 +118,5 @@ def _check_memory(dimension: int, backend: Backend) -> None:
     if needed > (free := backend.free_bytes()):
         raise MemoryError(
             f"keys of dimension {dimension} need about {needed / 1e6:,.0f} MB on the "
-            f"{backend.name} back end, and {free / 1e6:,.0f} MB are free; choose a smaller dimension"
+            f"{backend.name} back end, and {free / 1e6:,.0f} MB are free; try a smaller dimension"
         )

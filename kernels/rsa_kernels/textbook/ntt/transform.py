@@ -1,0 +1,55 @@
+"""The transform, the product point by point, and the way back.
+
+The way there leaves its points in bit-reversed order, which is how the way back wants them.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rsa_kernels.jit import kernel
+from rsa_kernels.textbook.ntt.field import minus, plus, times
+
+Points = NDArray[np.uint64]
+
+
+@kernel
+def fill_powers(out: Points, root: np.uint64) -> None:
+    """out[i] = root^i."""
+    out[0] = 1
+    for i in range(1, len(out)):
+        out[i] = times(out[i - 1], root)
+
+
+@kernel
+def split_level(x: Points, powers: Points, half: int) -> None:
+    """One level of the way there, on blocks of 2·half points. Start with the largest block."""
+    stride = len(powers) // half
+    for start in range(0, len(x), 2 * half):
+        low, high = x[start : start + half], x[start + half : start + 2 * half]
+        for i in range(half):
+            a, b = low[i], high[i]
+            low[i], high[i] = plus(a, b), times(minus(a, b), powers[i * stride])
+
+
+@kernel
+def merge_level(x: Points, inverse_powers: Points, half: int) -> None:
+    """Undo `split_level`, but for a factor of two."""
+    stride = len(inverse_powers) // half
+    for start in range(0, len(x), 2 * half):
+        low, high = x[start : start + half], x[start + half : start + 2 * half]
+        for i in range(half):
+            a, b = low[i], times(high[i], inverse_powers[i * stride])
+            low[i], high[i] = plus(a, b), minus(a, b)
+
+
+@kernel
+def add_points(total: Points, x: Points) -> None:
+    for i in range(len(total)):
+        total[i] = plus(total[i], x[i])
+
+
+@kernel
+def add_product(total: Points, x: Points, y: Points, scale: np.uint64) -> None:
+    """total += x·y·scale, point by point."""
+    for i in range(len(total)):
+        total[i] = plus(total[i], times(times(x[i], y[i]), scale))
