@@ -1,0 +1,3 @@
+from rsa_lab.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,183 @@
+"""The one style of every figure."""
+
+import io
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import matplotlib
+import matplotlib.figure
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
+
+from rsa_lab.experiments.columns import Column
+from rsa_lab.experiments.plots import Figure, Plot
+from rsa_lab.experiments.timing import CROWDED
+
+# Okabe and Ito's colour-blind-safe set, with a wine and an olive from Paul Tol in place of yellow.
+_COLOURS = "#0072B2 #D55E00 #009E73 #56B4E9 #E69F00 #CC79A7 #882255 #999933 #000000".split()  # noqa: SIM905
+_MARKERS = "osD^vPX<>"
+_FIXED_STYLES = {
+    "cpu": 0,
+    "multithread": 0,
+    "gpu": 1,
+    "gmp": 2,
+    "sequential": 3,
+    "openssl": 4,
+    "textbook": 5,
+}
+_DASHES: dict[str, Any] = {"measured": "-", "published": "--", "projected": "-.", "ideal": ":"}
+_GREY = "#555555"
+_PANEL_INCHES = 5.2, 3.7
+_SETTINGS: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+    "text.parse_math": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "rsa-lab",
+}
+_NO_DATES: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+def assign_styles(figures: Iterable[Figure]) -> dict[str, int]:
+    """A style for each label: the same in every figure, and unlike its neighbours' if possible."""
+    styles: dict[str, int] = {}
+    for figure in figures:
+        labels = [label for p in figure.plots for role, label, _ in p.lines() if role != "ideal"]
+        styles |= {n: _FIXED_STYLES[n.lower()] for n in labels if n.lower() in _FIXED_STYLES}
+        for label in labels:
+            if label not in styles:
+                near = Counter(styles[other] for other in set(labels) if other in styles)
+                anywhere = Counter(styles.values())
+                styles[label] = min(range(len(_COLOURS)), key=lambda s: (near[s], anywhere[s]))
+    return styles
+
+
+def draw(figure: Figure, styles: Mapping[str, int], formats: Iterable[str]) -> dict[str, bytes]:
+    """The figure in each of "png", "svg" and "pdf" that is asked for."""
+    with matplotlib.rc_context():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_SETTINGS)
+        canvas = _compose(figure, styles)
+        files = {}
+        for suffix in formats:
+            file = io.BytesIO()
+            canvas.savefig(file, format=suffix, dpi=110, metadata=_NO_DATES.get(suffix))
+            canvas.set_layout_engine("none")  # The first format's layout serves the others.
+            files[suffix] = file.getvalue()
+    return files
+
+
+def _compose(figure: Figure, styles: Mapping[str, int]) -> matplotlib.figure.Figure:
+    """Panels two abreast, with one legend to their right and the caption below."""
+    count = len(figure.plots)
+    across, down = min(count, 2), (count + 1) // 2
+    width = across * _PANEL_INCHES[0] + 1.8
+    paragraphs = [figure.caption, *figure.remarks]
+    lines = [line for text in paragraphs for line in textwrap.wrap(text, int(width * 15.5))]
+    height = down * _PANEL_INCHES[1] + 0.15 * len(lines)
+    canvas = matplotlib.figure.Figure((width, height), layout="constrained")
+    legend: dict[str, Any] = {}
+    for number, plot in enumerate(figure.plots, 1):
+        _panel(canvas.add_subplot(down, across, number), plot, styles, legend)
+    roles = dict.fromkeys(role for plot in figure.plots for role, _, _ in plot.lines())
+    if roles.keys() & {"published", "projected"}:
+        legend |= {r: Line2D([], [], c=_GREY, ls=_DASHES[r]) for r in roles if r != "ideal"}
+    if legend:
+        names = [textwrap.fill(name, 24) for name in legend]
+        canvas.legend(legend.values(), names, loc="outside right upper", handlelength=2.6)
+    canvas.supxlabel("\n".join(lines), x=0.01, ha="left", size=8, color="#333333")
+    return canvas
+
+
+def _panel(axes: Axes, plot: Plot, styles: Mapping[str, int], legend: dict[str, Any]) -> None:
+    axes.set(xlabel=plot.x, ylabel=plot.y, title=plot.title)
+    lines = [line for line in plot.lines() if not all(e.empty for e in line[2].entries.values())]
+    if not any(column.axes for _, _, column in lines):
+        axes.text(0.5, 0.5, "nothing measured", ha="center", transform=axes.transAxes, c=_GREY)
+        axes.set(xticks=[], yticks=[])
+        return
+    labels = list(dict.fromkeys(key[0] for _, _, c in lines if c.axes for key in c.entries))
+    named = plot.kind != "lines" or any(isinstance(label, str) for label in labels)
+    places = {label: at if named else label for at, label in enumerate(labels)}
+    bars = [c for role, _, c in lines if plot.kind != "lines" and role == "measured" and c.axes]
+    stacked = np.zeros(len(labels))
+    for role, label, column in lines:
+        style = styles.get(label) if role != "ideal" else None
+        look = {"color": _GREY if style is None else _COLOURS[style], "ls": _DASHES[role]}
+        if role == "ideal":
+            look["ls"] = (0, (1, 1.5 + 2 * [*map(str, plot.ideal)].index(label)))
+        marker = _MARKERS[style] if style is not None and role != "projected" else ""
+        if not column.axes:
+            handle: Any = axes.axhline(float(column), lw=1.2, **look)
+        elif column in bars:
+            at, y, errors = _points(column, places)
+            if plot.kind == "stacked":
+                handle = axes.bar(at, y, 0.7, bottom=stacked[at], color=look["color"])
+                stacked[at] += y
+            else:
+                step = 0.8 / len(bars)
+                at = at + step * (bars.index(column) + 0.5) - 0.4
+                handle = axes.bar(at, y, step, yerr=errors, color=look["color"], ecolor=_GREY)
+        else:
+            _line(axes, column, places, role, {**look, "marker": marker})
+            solid = {"ls": "-"} if role != "ideal" else {}
+            handle = Line2D([], [], marker=marker, ms=4, **{**look, **solid})
+        legend.setdefault(label, handle)
+        crowded = [key[0] for key, e in column.entries.items() if key and CROWDED in e.notes]
+        if crowded and role == "measured" and plot.kind == "lines":
+            ringed = [column.entries[(at,)].value for at in crowded]
+            rings = axes.scatter(
+                [places[at] for at in crowded], ringed, 90, "none", ec=_GREY, lw=0.7
+            )
+            legend[CROWDED] = rings
+    _scale(axes, plot, labels, named)
+
+
+def _points(column: Column, places: Mapping[Any, Any]) -> tuple[Any, Any, Any]:
+    """x, y, and the distances from y down and up to the extremes of the repeats."""
+    rows = sorted((places[key[0]], *e[:3]) for key, e in column.entries.items() if not e.empty)
+    y, low, high = np.array([row[1:] for row in rows], float).T
+    return np.array([row[0] for row in rows]), y, np.abs([y - low, high - y])
+
+
+def _line(axes: Axes, column: Column, places: Mapping[Any, Any], role: str, look: Any) -> None:
+    x, y, errors = _points(column, places)
+    if len(x) > 40:
+        look["marker"] = ""
+    if role == "measured":
+        axes.errorbar(x, y, errors if errors.any() else None, lw=1.6, elinewidth=0.8, ms=4, **look)
+    else:
+        axes.plot(x, y, lw=1.1, ms=4, mfc="white", zorder=1.8, **look)
+
+
+def _scale(axes: Axes, plot: Plot, labels: list[Any], named: bool) -> None:
+    plain = FuncFormatter(lambda y, _: f"{y:,.10g}" if 1e-4 <= abs(y) < 1e8 else f"{y:.3g}")
+    if "y" in plot.log:
+        axes.set_yscale("log")
+        low, high = axes.get_ylim()
+        if high < 100 * low:
+            steps = (1, 2, 5) if high > 5 * low else range(1, 10)
+            axes.yaxis.set_major_locator(LogLocator(subs=tuple(steps)))
+        axes.yaxis.set_minor_formatter(NullFormatter())
+    elif axes.dataLim.ymin >= 0:
+        axes.set_ylim(0, 1.06 * axes.dataLim.ymax or 1)
+    axes.yaxis.set_major_formatter(plain)
+    if named:
+        axes.set_xticks(range(len(labels)), [textwrap.fill(str(x), 14) for x in labels])
+        axes.grid(False, axis="x")
+        return
+    if "x" in plot.log:
+        axes.set_xscale("log", base=2)
+        axes.xaxis.set_minor_locator(NullLocator())
+    if len(labels) <= 11:
+        axes.set_xticks(labels)
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:.10g}"))

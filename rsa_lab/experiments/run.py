@@ -1,0 +1,183 @@
+"""The object through which a notebook measures, and saves its tables, figures and claims."""
+
+import itertools
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, TypeVar
+
+import pandas as pd
+from IPython.display import HTML, Image, display
+from tqdm import tqdm
+
+from rsa_lab.arithmetic.threads import usable_cpus
+from rsa_lab.experiments.claims import Claim, Verdict, write_claims
+from rsa_lab.experiments.columns import ColumnLike, as_column
+from rsa_lab.experiments.html import render
+from rsa_lab.experiments.implementations import Implementation
+from rsa_lab.experiments.papers import find_paper
+from rsa_lab.experiments.plots import Figure, Plot
+from rsa_lab.experiments.records import for_profile, new_record, write_manifest
+from rsa_lab.experiments.samples import Label, Sample, SampleLog
+from rsa_lab.experiments.storage import Place, default_root, read_json, write_atomically, write_json
+from rsa_lab.experiments.sweeps import Sweep
+from rsa_lab.experiments.tables import Table, published_frame
+from rsa_lab.experiments.timing import Workload, measure_row
+
+PLACE_VARIABLE = "RSA_LAB_PLACE"
+"""How `rsa-lab reproduce` tells the notebook's kernel which folders it has prepared."""
+INTERACTIVE_RUN = "notebook"
+
+Rule = TypeVar("Rule", bound=Callable[..., Verdict])
+
+
+def start_run(slug: str, profile: str = "quick", **parameters: Any) -> "Run":
+    """Begin a notebook's results. A parameter may be a dict with a value for each profile.
+
+    Outside `rsa-lab reproduce` they go to the run named "notebook", and so replace no other.
+    """
+    chosen = for_profile(parameters, profile)
+    if prepared := os.environ.get(PLACE_VARIABLE):
+        return Run(slug, profile, chosen, Place(*map(Path, json.loads(prepared))), managed=True)
+    place = Place.of(default_root(), INTERACTIVE_RUN, _file_name(slug))
+    place.remove()
+    place.create()
+    write_json(place.record, new_record(slug, profile, chosen, "interactive"))
+    write_manifest(place.results.parent)
+    return Run(slug, profile, chosen, place, managed=False)
+
+
+class Run:
+    """One notebook's results. `params` holds its parameters, as chosen for `profile`."""
+
+    def __init__(
+        self, slug: str, profile: str, parameters: dict[str, Any], place: Place, *, managed: bool
+    ) -> None:
+        self.profile = profile
+        self.params = SimpleNamespace(**parameters)
+        self.cores = usable_cpus()
+        self._paper, self._place, self._managed = find_paper(slug), place, managed
+        self._record = {**read_json(place.record), "tables": {}, "figures": {}}
+        self._log = SampleLog(place.samples)
+        self._log.drop_unfinished()
+        self._sweeps: set[str] = set()
+        self._figures: dict[str, Figure] = {}
+        self._claims: dict[str, Claim] = {}
+
+    def sweep(
+        self,
+        name: str,
+        *,
+        implementations: Mapping[str, Implementation | Workload],
+        workload: Workload | None = None,
+        repeats: int | None = None,
+        **axes: Iterable[Label],
+    ) -> Sweep:
+        """Time each implementation at every combination of the axes' labels, the first slowest.
+
+        A cell's trial is `workload(backend, **row)`; where the implementation is a plain function,
+        it is `implementation(**row)`. `repeats` defaults to the parameter of that name, or 5.
+        """
+        repeats = getattr(self.params, "repeats", 5) if repeats is None else repeats
+        if repeats < 1:
+            raise ValueError(f"repeats must be at least 1, not {repeats}")
+        if name in self._sweeps:
+            if self._managed:
+                raise ValueError(f"two sweeps are named {name!r}")
+            self._log.forget(name)  # The reader has run the cell again.
+        self._sweeps.add(name)
+        labels = (dict.fromkeys(values) for values in axes.values())
+        rows = [dict(zip(axes, row, strict=True)) for row in itertools.product(*labels)]
+        if not rows:
+            raise ValueError(f"sweep {name!r} has an axis with no labels")
+        note = "" if self.profile == "paper" else f"reduced ({self.profile} profile)"
+        for row in tqdm(rows, name, leave=False, file=sys.stdout, disable=self._managed, delay=1):
+            blank = Sample(name, "", "", note=note)
+            measure_row(self._log, blank, row, implementations, workload, repeats)
+        samples = [sample for sample in self._log.samples if sample.sweep == name]
+        return Sweep(name, tuple(implementations), samples)
+
+    def published(self, number: int) -> pd.DataFrame:
+        """One of the paper's tables, indexed by its first column."""
+        if printed := self._paper.printed(f"table{number}"):
+            return published_frame(printed)
+        raise ValueError(f"{self._paper.slug} has no published table {number}")
+
+    def table(
+        self,
+        number: int | str,
+        data: Sweep | pd.DataFrame | Mapping[str, ColumnLike],
+        *,
+        title: str = "",
+        unit: str = "ms",
+    ) -> Table:
+        """Save and show the paper's table of that number, or a further table by name.
+
+        A sweep gives a column "<implementation>_<unit>" for each implementation.
+        """
+        name = f"table{number}" if isinstance(number, int) else _file_name(number)
+        if isinstance(data, Sweep):
+            data = {f"{key}_{unit}": column for key, column in data.columns(unit).items()}
+        if isinstance(number, int):
+            title = f"Table {number}. {title or self._paper.tables.get(str(number), '')}"
+        columns = {str(key): as_column(values) for key, values in data.items()}
+        table = Table(name, title or name, columns, self._paper.printed(name))
+        write_atomically(self._place.results / f"{name}.csv", table.to_csv())
+        self._save("tables", name, table.to_json())
+        _show(HTML(table.to_html()))
+        return table
+
+    def figure(self, number: int | str, *plots: Plot, caption: str) -> None:
+        """Save and show the paper's figure of that number, or a further figure by name."""
+        from rsa_lab.experiments.drawing import assign_styles, draw  # matplotlib is slow to load.
+
+        name = f"fig{number}" if isinstance(number, int) else _file_name(number)
+        caption = f"Fig. {number}. {caption}" if isinstance(number, int) else caption
+        figure = self._figures[name] = Figure(name, caption, plots)
+        files = draw(figure, assign_styles(self._figures.values()), ["png", "svg"])
+        for suffix, content in files.items():
+            write_atomically(self._place.figures / f"{name}.{suffix}", content)
+        self._save("figures", name, figure.to_json())
+        _show(Image(files["png"], alt=caption))
+
+    def claim(
+        self, id: str, claim: str, published: str, /, **evidence: Any
+    ) -> Callable[[Rule], Rule]:
+        """Decorate a rule: it is called with the evidence, and its verdict is saved and shown."""
+
+        def judge(rule: Rule) -> Rule:
+            verdict = rule(**evidence)
+            if not isinstance(verdict, Verdict):
+                raise TypeError(f"the rule of {id} returned {verdict!r}, not a verdict")
+            self._claims[id] = Claim(id, claim, published, **verdict._asdict())
+            write_claims(self._place.claims, list(self._claims.values()))
+            _show(self._claims[id])
+            return rule
+
+        return judge
+
+    def _save(self, kind: str, name: str, stored: dict[str, Any]) -> None:
+        self._record[kind][name] = stored
+        write_json(self._place.record, self._record)
+
+    def __repr__(self) -> str:
+        return f"<run of {self._paper.slug}, {self.profile} profile>"
+
+    def _repr_html_(self) -> str:
+        machine = self._record["machine"]
+        text = f"{machine['cpu']}, {self.cores} cores; GPU: {machine['gpu']}."
+        return render("caption", text=f"Profile {self.profile}, on {text}")
+
+
+def _file_name(name: str) -> str:
+    if not re.fullmatch(r"[\w-]+", name) or name in ("samples", "claims"):
+        raise ValueError(f"{name!r} cannot name a file of results: use letters, digits, _ and -")
+    return name
+
+
+def _show(thing: object) -> None:
+    display(thing)  # type: ignore[no-untyped-call]
