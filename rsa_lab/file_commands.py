@@ -2,12 +2,19 @@
 
 import argparse
 import getpass
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from tqdm import tqdm
+
 from rsa_lab.arithmetic.choice import BACKEND_NAMES
 from rsa_lab.atomic import check_target, draft_of
+from rsa_lab.cluster.errors import ClusterError, RankFailed
+from rsa_lab.cluster.files import FileJob
 from rsa_lab.schemes import key_writing
 from rsa_lab.schemes.container import MIN_KEY_BITS, ContainerError
 from rsa_lab.schemes.key_reading import PasswordNeeded, load_key, read_small_file
@@ -37,6 +44,20 @@ def add_commands(commands: Any) -> None:
         parser.add_argument("--force", action="store_true", help="replace an existing file")
 
 
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """Let SIGTERM and a hang-up unwind the stack as Ctrl-C does, which removes drafts and ranks."""
+    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+
+@_unwinding_on_signals()
 def _keygen(options: argparse.Namespace) -> None:
     if not MIN_KEY_BITS <= options.bits <= MAX_BITS:
         raise ValueError(f"--bits must be from {MIN_KEY_BITS} to {MAX_BITS:,}, not {options.bits}")
@@ -56,11 +77,8 @@ def _keygen(options: argparse.Namespace) -> None:
     print(f"private key of {options.bits} bits in {private_path}, public key in {public_path}")
 
 
+@_unwinding_on_signals()
 def _convert(options: argparse.Namespace) -> None:
-    from tqdm import tqdm
-
-    from rsa_lab.cluster.files import FileJob
-
     inputs = {"the key": options.key, "the password file": options.password_file}
     _check_output(options.target, options.force, {"the input": options.source, **inputs})
     key = _unlocked_key(options.key, options.password_file)
@@ -75,6 +93,10 @@ def _convert(options: argparse.Namespace) -> None:
             )
     except ContainerError as error:
         raise ValueError(f"{options.source} {error}") from None
+    except RankFailed:
+        raise
+    except ClusterError as error:  # No work has failed: --ranks asked for what cannot be had.
+        raise ValueError(str(error)) from None
 
 
 def _check_output(path: Path, force: bool, inputs: dict[str, Path | None]) -> None:

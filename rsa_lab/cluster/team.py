@@ -13,8 +13,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-IDLE_SECONDS = 0.02
-
 
 class Phases(NamedTuple):
     """Seconds on the master's clock. `gather` includes the wait for any slower rank."""
@@ -78,7 +76,7 @@ class Team:
     def broadcast(self, value: T, *, idle: bool = False) -> T:
         """The master's value, on every rank. If `idle`, the others sleep until it comes."""
         while idle and self.rank and not self.comm.Iprobe(0):
-            time.sleep(IDLE_SECONDS)
+            time.sleep(min(self.size, 50) / 1000)  # The more ranks, the less often each looks.
         result: T = pickle.loads(self._scatter([pickle.dumps(value)] * self.size))
         return result
 

@@ -37,8 +37,13 @@ def block_widths(key: PrivateKey) -> tuple[int, int]:
     return (key.n.bit_length() - 1) // 8, encryption(key).width
 
 
-def round_trip(team: Team, key: PrivateKey, size: int, seed: int, backend: str) -> Phases:
-    """Share out the raw encryption of a text and then its decryption, on one thread a rank."""
+def round_trip(
+    team: Team, key: PrivateKey, size: int, seed: int, backend: str
+) -> tuple[bool, Phases]:
+    """Share out the raw encryption of a text and then its decryption, on one thread a rank.
+
+    Gives whether both were right, and the time of each phase of both together.
+    """
     plain, sealed = block_widths(key)
     encrypt, decrypt = _raw_ciphers(key, size // team.size // plain, backend)
     _warm_up(team, lambda: decrypt(encrypt(bytes(plain))))
@@ -46,18 +51,19 @@ def round_trip(team: Team, key: PrivateKey, size: int, seed: int, backend: str) 
     team.barrier()
     ciphertext, there = team.share(encrypt, text, plain)
     result, back = team.share(decrypt, ciphertext, sealed)
-    if result != text or not _samples_agree(key, text, ciphertext):
-        raise ArithmeticError("the ranks computed a wrong result")
-    return Phases(*(a + b for a, b in zip(there, back, strict=True)))
+    correct = result == text and _samples_agree(key, text, ciphertext)
+    return correct, Phases(*(a + b for a, b in zip(there, back, strict=True)))
 
 
-def key_generation(team: Team, bits: int, seed: int, backend: str) -> tuple[int, float]:
-    """The modulus of a seeded key whose search for primes is shared, and the seconds it took."""
+def key_generation(
+    team: Team, count: int, bits: int, seed: int, backend: str
+) -> tuple[list[int], float]:
+    """The moduli of seeded keys whose search for primes is shared, and the seconds it took."""
     _warm_up(team, lambda: _warm_search(backend))
     team.barrier()
     start = time.perf_counter()
-    (key,) = generate_keys(1, bits, seed=seed, backend=backend, threads=1, team=team)
-    return key.n, time.perf_counter() - start
+    keys = generate_keys(count, bits, seed=seed, backend=backend, threads=1, team=team)
+    return [key.n for key in keys], time.perf_counter() - start
 
 
 def file_decryption_seconds(

@@ -67,16 +67,17 @@ def test_idle_ranks_leave_the_cores_alone(three):
 
 @pytest.mark.parametrize("key", [PrivateKey(323, 5, 173), generate_key(512, seed=1)])
 def test_a_round_trip_is_checked_and_timed_by_phase(three, key):
-    assert min(three.run(trials.round_trip, key, 1000, 1, "gmp")) > 0
+    correct, phases = three.run(trials.round_trip, key, 1000, 1, "gmp")
+    assert correct
+    assert min(phases) > 0
 
 
 def test_ranks_find_the_key_that_one_process_finds(three):
-    assert three.run(trials.key_generation, 1024, 7, "gmp")[0] == generate_key(1024, seed=7).n
+    assert three.run(trials.key_generation, 1, 1024, 7, "gmp")[0] == [generate_key(1024, seed=7).n]
 
 
-def test_a_wrong_result_is_never_timed():
-    with World(1) as one, pytest.raises(RankFailed, match="wrong result"):
-        one.run(trials.round_trip, PrivateKey(257, 3, 1), 100, 1, "gmp")
+def test_a_wrong_result_is_noticed(three):
+    assert not three.run(trials.round_trip, PrivateKey(257, 3, 1), 100, 1, "gmp")[0]
 
 
 def test_mpi_is_described_without_paths_and_without_joining_it():
