@@ -36,7 +36,7 @@ def subroutine(function: Function, **options: Any) -> Function:
 
 def inlined(function: Function) -> Function:
     """A subroutine that LLVM must merge into its callers, where its loop counts are often known."""
-    return cast(Function, subroutine(function, forceinline=True))
+    return subroutine(function, forceinline=True)
 
 
 class _SharedCache(FunctionCache):  # type: ignore[misc]

@@ -1,29 +1,24 @@
 """From the `backend=` and `threads=` arguments to a back end."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import lru_cache
 
+from rsa_lab.arithmetic.auto import fastest
 from rsa_lab.arithmetic.cpu import CpuBackend
+from rsa_lab.arithmetic.cuda import CudaBackend
 from rsa_lab.arithmetic.gmp import GmpBackend
+from rsa_lab.arithmetic.job import Job
 from rsa_lab.arithmetic.operands import as_integer
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.arithmetic.textbook import TextbookBackend
 from rsa_lab.arithmetic.threads import usable_cpus
 
-BACKEND_NAMES = ("auto", "cpu", "cuda", "gmp", "textbook")
+__all__ = ["BACKEND_NAMES", "Job", "choose_backend"]
 
-
-@dataclass(frozen=True)
-class Job:
-    """What `auto` needs to know of the work ahead."""
-
-    bits: int
-    """The length of the modulus; under CRT, of a factor; for a plain product, of an operand."""
-    count: int
-    exponent_bits: int = 0
-    """0 for a product."""
-    moduli: int = 1
-    """How many different moduli need their constants; 0 for a plain product."""
-    one_base: bool = False
+_BACKENDS: dict[str, Callable[[int], Backend]] = {
+    kind.name: kind for kind in (CpuBackend, CudaBackend, GmpBackend, TextbookBackend)
+}
+BACKEND_NAMES = ("auto", *_BACKENDS)
 
 
 def choose_backend(backend: str | Backend, threads: int | None, job: Job) -> Backend:
@@ -33,13 +28,14 @@ def choose_backend(backend: str | Backend, threads: int | None, job: Job) -> Bac
     """
     if isinstance(backend, Backend):
         return backend
+    if backend not in BACKEND_NAMES:
+        raise ValueError(f"unknown backend {backend!r}: choose from {', '.join(BACKEND_NAMES)}")
     threads = usable_cpus() if threads is None else as_integer(threads, "threads")
     if threads < 1:
         raise ValueError(f"threads must be at least 1, not {threads}")
-    if backend in ("auto", "gmp"):
-        return GmpBackend(threads)
-    if backend == "cpu":
-        return CpuBackend(threads)
-    if backend == "textbook":
-        return TextbookBackend(threads)
-    raise ValueError(f"unknown backend {backend!r}: choose from {', '.join(BACKEND_NAMES)}")
+    return _named(fastest(job, threads) if backend == "auto" else backend, threads)
+
+
+@lru_cache
+def _named(name: str, threads: int) -> Backend:
+    return _BACKENDS[name](threads)

@@ -1,12 +1,13 @@
 """`powmod` and `mulmod`: Python's own semantics, on any back end, for batches of any length."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, get_args, overload
 
 from rsa_lab.arithmetic.choice import Job, choose_backend
-from rsa_lab.arithmetic.operands import Operand, broadcast
+from rsa_lab.arithmetic.operands import Operand, broadcast, longest_factor
 from rsa_lab.arithmetic.ring import Backend, Reduction, Ring
+from rsa_lab.arithmetic.threads import one_ahead
 from rsa_lab.errors import NotInvertible
 
 Ints = list[int]
@@ -49,15 +50,15 @@ def powmod(
     `backend` is "cpu", "cuda", "gmp", "textbook" or "auto". `reduction` is "montgomery" (odd moduli
     only), "barrett" or "auto". `threads` defaults to the CPUs that this process may use.
     """
-    (bases, exponents, moduli), count = broadcast(base=base, exponent=exponent, modulus=modulus)
+    (bases, exponents, moduli), given = broadcast(base=base, exponent=exponent, modulus=modulus)
     exponent_bits = max(1, max(map(int.bit_length, exponents), default=0))
 
     def choose(bits: int, items: int, distinct: int) -> Backend:
         one_base = len(bases) == distinct == 1
         return choose_backend(backend, threads, Job(bits, items, exponent_bits, distinct, one_base))
 
-    results = _item_by_item(_powers, bases, exponents, moduli, count, reduction, choose)
-    return results[0] if count is None else results
+    results = _item_by_item(_powers, bases, exponents, moduli, given, reduction, choose)
+    return results[0] if given is None else results
 
 
 @overload
@@ -90,22 +91,24 @@ def mulmod(
     threads: int | None = None,
 ) -> int | Ints:
     """a * b % modulus, item by item. Operands, options and result are as for `powmod`."""
-    (lefts, rights, moduli), count = broadcast(a=a, b=b, modulus=modulus)
+    (lefts, rights, moduli), given = broadcast(a=a, b=b, modulus=modulus)
+    for values, name in ((lefts, "a"), (rights, "b"), (moduli, "modulus")):
+        longest_factor(values, name)
 
     def choose(bits: int, items: int, distinct: int) -> Backend:
         return choose_backend(backend, threads, Job(bits, items, moduli=distinct))
 
-    results = _item_by_item(_products, lefts, rights, moduli, count, reduction, choose)
-    return results[0] if count is None else results
+    results = _item_by_item(_products, lefts, rights, moduli, given, reduction, choose)
+    return results[0] if given is None else results
 
 
-def _powers(ring: Ring[Any], bases: Ints, exponents: Ints, count: int) -> Ints:
+def _powers(ring: Ring[Any], bases: Ints, exponents: Ints, count: int) -> Any:
     if min(exponents) < 0:
         bases = _inverted_where_negative(ring, _repeated(bases, count), _repeated(exponents, count))
         exponents = list(map(abs, exponents))
     if len(bases) == len(ring.moduli) == 1 and len(exponents) > 1:
-        return ring.to_ints(ring.powers_of(ring.from_ints(bases), exponents))
-    return ring.to_ints(ring.power(ring.from_ints(_repeated(bases, count)), exponents))
+        return ring.powers_of(ring.from_ints(bases), exponents)
+    return ring.power(ring.from_ints(_repeated(bases, count)), exponents)
 
 
 def _inverted_where_negative(ring: Ring[Any], bases: Ints, exponents: Ints) -> Ints:
@@ -114,24 +117,25 @@ def _inverted_where_negative(ring: Ring[Any], bases: Ints, exponents: Ints) -> I
     return [y if e < 0 else x for x, y, e in zip(bases, inverses, exponents, strict=True)]
 
 
-def _products(ring: Ring[Any], a: Ints, b: Ints, count: int) -> Ints:
+def _products(ring: Ring[Any], a: Ints, b: Ints, count: int) -> Any:
     if len(a) < len(b):
         a, b = b, a
     b = _repeated(b, len(ring.moduli))
-    return ring.to_ints(ring.multiply(ring.from_ints(_repeated(a, count)), ring.from_ints(b)))
+    return ring.multiply(ring.from_ints(_repeated(a, count)), ring.from_ints(b))
 
 
 def _item_by_item(
-    operation: Callable[[Ring[Any], Ints, Ints, int], Ints],
+    operation: Callable[[Ring[Any], Ints, Ints, int], Any],
     a: Ints,
     b: Ints,
     moduli: Ints,
-    count: int | None,
+    given: int | None,
     reduction: Reduction,
     choose: Callable[[int, int, int], Backend],
 ) -> Ints:
     """Apply a ring operation to every item: moduli of like size together, a chunk at a time."""
     _check_moduli(moduli, reduction)
+    count = 1 if given is None else given
     if count == 0:
         choose(1, 0, 1)  # Nothing to compute, but a mistaken option is still an error.
         return []
@@ -139,23 +143,33 @@ def _item_by_item(
         moduli = moduli[:1]
     signed = min(moduli) < 0
     sizes = list(map(abs, moduli)) if signed else moduli
-    results = [0] * (count or 1)
-    for group in _like_sizes(sizes, len(results)):
-        group_moduli = _select(sizes, group)
+
+    def started() -> Iterator[tuple[Sequence[int], Ring[Any], Any]]:
+        for backend, chunk in _chunks(sizes, count, choose):
+            ring = backend.ring(_select(sizes, chunk), reduction)
+            try:
+                yield chunk, ring, operation(ring, _select(a, chunk), _select(b, chunk), len(chunk))
+            except NotInvertible as error:
+                raise NotInvertible(chunk[error.index]) from None
+
+    results = [0] * count
+    for chunk, ring, batch in one_ahead(started()):
+        _scatter(results, chunk, ring.to_ints(batch))
+    if signed:  # As in Python, a result takes the sign of its modulus.
+        return [x % n for x, n in zip(results, _repeated(moduli, count), strict=True)]
+    return results
+
+
+def _chunks(
+    moduli: Ints, count: int, choose: Callable[[int, int, int], Backend]
+) -> Iterator[tuple[Backend, Sequence[int]]]:
+    for group in _like_sizes(moduli, count):
+        group_moduli = _select(moduli, group)
         bits = max(group_moduli).bit_length()
         backend = choose(bits, len(group), len(group_moduli))
         step = backend.chunk_items(bits)
-        for chunk in (group[start : start + step] for start in range(0, len(group), step)):
-            ring = backend.ring(_select(sizes, chunk), reduction)
-            try:
-                values = operation(ring, _select(a, chunk), _select(b, chunk), len(chunk))
-            except NotInvertible as error:
-                raise NotInvertible(chunk[error.index]) from None
-            _scatter(results, chunk, values)
-    if signed:  # As in Python, a result takes the sign of its modulus.
-        pairs = zip(results, _repeated(moduli, len(results)), strict=True)
-        return [x % n for x, n in pairs]
-    return results
+        for start in range(0, len(group), step):
+            yield backend, group[start : start + step]
 
 
 def _check_moduli(moduli: Ints, reduction: Reduction) -> None:

@@ -4,6 +4,8 @@ import operator
 from collections.abc import Iterable, Mapping, MappingView, Set
 from typing import Any, SupportsIndex, TypeAlias
 
+from rsa_lab.arithmetic.ring import MAX_PRODUCT_BITS
+
 Operand: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 
 _NOT_BATCHES = (str, bytes, bytearray, memoryview, Set, Mapping)
@@ -43,3 +45,13 @@ def broadcast(**operands: Operand) -> tuple[list[list[int]], int | None]:
         sizes = ", ".join(f"{name} has {length}" for name, length in lengths.items())
         raise ValueError(f"operands must have equally many items: {sizes}")
     return [values for values, _ in parsed.values()], next(iter(lengths.values()), None)
+
+
+def longest_factor(values: list[int], name: str) -> int:
+    """The bits of the longest value, which must be within the limit for a product."""
+    bits = max(map(int.bit_length, values), default=0)
+    if bits > MAX_PRODUCT_BITS:
+        if len(values) > 1:
+            name += f"[{[value.bit_length() for value in values].index(bits)}]"
+        raise ValueError(f"{name} has {bits:,} bits; the limit is {MAX_PRODUCT_BITS:,} bits (2^27)")
+    return bits

@@ -5,7 +5,7 @@ under two callers, and neither can be interrupted.
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -20,6 +20,16 @@ def usable_cpus() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def one_ahead(batches: Iterable[T]) -> Iterator[T]:
+    """Each batch once the next has been started, so that a GPU computes while Python converts."""
+    started = []
+    for batch in batches:
+        started.append(batch)
+        if len(started) > 1:
+            yield started.pop(0)
+    yield from started
 
 
 def in_pieces(

@@ -4,6 +4,6 @@ A number is L digits in base β = 2^w, least significant first, and digit i of a
 vector. Products are summed into 64-bit *columns*, which have room to spare, and carries are
 propagated only when digits are needed again. Lanes never talk to each other.
 
-Read in this order: unit, columns, montgomery, barrett, residues, power. Machine detail is confined
-to simd and strip.
+Read in this order: unit, columns, montgomery, barrett, residues, windows, power. Then spread,
+for when there are too few numbers to fill the lanes. Machine detail is confined to simd and strip.
 """

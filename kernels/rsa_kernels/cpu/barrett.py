@@ -1,9 +1,9 @@
 """Barrett reduction, which needs no odd modulus."""
 
 from rsa_kernels.cpu.columns import add_product, carry, clear, copy
+from rsa_kernels.cpu.compact import subroutine
 from rsa_kernels.cpu.modulus import Modulus
 from rsa_kernels.cpu.simd import Lanes, strip_height
-from rsa_kernels.cpu.compact import subroutine
 
 
 @subroutine
@@ -11,7 +11,7 @@ def barrett_reduce(out: Lanes, modulus: Modulus) -> None:
     """out = t mod N, where t is in modulus.columns. Needs t < R²/8 and gives out < 2N.
 
     The quotient q = floor(t/β^(L-1) · floor(R²/N) / β^(L+1)) is short of t/N by less than 1 for the
-    last floor, 1/8 for the reciprocal's, and (L + 40)/β for the digits of t and the columns that
+    last floor, 1/8 for the reciprocal's, and (L + 40)/β for the digits of t and the products that
     are left out. Then t - q·N is below R, so it equals t + q·(R - N) mod R. Each of the two
     products thus needs only half of its columns.
     """
@@ -28,7 +28,8 @@ def barrett_reduce(out: Lanes, modulus: Modulus) -> None:
         add_product(
             estimate[i + skip :], high[i:], rows, modulus.reciprocal[skip:], digits + 1 - skip
         )
-    carry(estimate[digits - 1 :], estimate[digits - 1 :], digits + 2)
+    # Every column that was added to must be carried: one may be negative, and q must not overshoot.
+    carry(estimate[digits - height :], estimate[digits - height :], digits + 1 + height)
 
     quotient = estimate[digits + 1 :]
     for i in range(0, digits, height):

@@ -1,6 +1,6 @@
 """Decorators for kernels that are vectorised by hand, and so should be compiled as written.
 
-Left alone, LLVM unrolls and vectorises each of their short loops, and does so again in every caller.
+Left alone, LLVM unrolls and vectorises each of their short loops, and then again in every caller.
 That makes ten times the code, takes twice as long to compile, and runs no faster.
 """
 
@@ -60,8 +60,11 @@ def inlined(function: Function) -> Function:
     return _once_for_all_literals(merged)
 
 
-def _once_for_all_literals(dispatcher: Any) -> Any:
+def _once_for_all_literals(function: Function) -> Function:
     """Numba would compile f(0) and f(1) apart, beside f(n)."""
+    dispatcher = cast(Any, function)
     template = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda args, kws: template(tuple(map(types.unliteral, args)), kws)
-    return dispatcher
+    dispatcher.get_call_template = lambda args, kws: template(
+        tuple(map(types.unliteral, args)), kws
+    )
+    return function

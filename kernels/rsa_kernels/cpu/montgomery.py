@@ -1,10 +1,10 @@
 """Montgomery reduction, mostly by folding."""
 
 from rsa_kernels.cpu.columns import add_product, carry, clear
+from rsa_kernels.cpu.compact import subroutine
 from rsa_kernels.cpu.modulus import Modulus
 from rsa_kernels.cpu.simd import Lanes, strip_height
 from rsa_kernels.cpu.strip import add_strip
-from rsa_kernels.cpu.compact import subroutine
 
 
 @subroutine

@@ -1,9 +1,9 @@
 """The most digit products a core can do: the yardstick for the other kernels."""
 
+from rsa_kernels.cpu.compact import kernel
 from rsa_kernels.cpu.simd import lanes_of
 from rsa_kernels.cpu.strip import PEAK_SUMS, multiply_in_registers
 from rsa_kernels.cpu.unit import Unit, Workspace
-from rsa_kernels.cpu.compact import kernel
 
 
 @kernel

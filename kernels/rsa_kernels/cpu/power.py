@@ -1,6 +1,7 @@
 """Exponentiation: sliding windows where all lanes share an exponent, fixed windows otherwise."""
 
 from rsa_kernels.cpu.columns import clear
+from rsa_kernels.cpu.compact import inlined, kernel, subroutine
 from rsa_kernels.cpu.modulus import Moduli, Modulus, Words
 from rsa_kernels.cpu.residues import load_residue, multiply, square, store_reduced
 from rsa_kernels.cpu.simd import Lanes, digit_of, lane_count, lanes_of, where_negative, zero
@@ -13,7 +14,6 @@ from rsa_kernels.cpu.transpose import (
 )
 from rsa_kernels.cpu.unit import Workspace
 from rsa_kernels.cpu.windows import Steps, exponent_bits, exponent_length, plan_windows
-from rsa_kernels.cpu.compact import inlined, kernel, subroutine
 
 
 @inlined

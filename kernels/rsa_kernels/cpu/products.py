@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from rsa_kernels.cpu.compact import kernel
 from rsa_kernels.cpu.modulus import Moduli, Words
 from rsa_kernels.cpu.residues import load_residue, multiply, store_reduced
 from rsa_kernels.cpu.simd import lane_count, lanes_of
@@ -16,7 +17,6 @@ from rsa_kernels.cpu.transpose import (
     pick_rows,
 )
 from rsa_kernels.cpu.unit import Workspace
-from rsa_kernels.cpu.compact import kernel
 
 
 def product_vectors(digits: int) -> int:

@@ -6,6 +6,7 @@ An output may be the same vectors as an input.
 
 from rsa_kernels.cpu.barrett import barrett_reduce
 from rsa_kernels.cpu.columns import add_product, multiply_columns, square_columns
+from rsa_kernels.cpu.compact import inlined, subroutine
 from rsa_kernels.cpu.modulus import Moduli, Modulus, Words
 from rsa_kernels.cpu.montgomery import montgomery_reduce
 from rsa_kernels.cpu.simd import (
@@ -18,7 +19,6 @@ from rsa_kernels.cpu.simd import (
     zero,
 )
 from rsa_kernels.cpu.transpose import Items, load_digits, store_digits
-from rsa_kernels.cpu.compact import inlined, subroutine
 
 
 @inlined

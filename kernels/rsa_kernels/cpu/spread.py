@@ -6,10 +6,12 @@ from place K - 1 up is replaced by t_i·(β^i mod n). That leaves a residue a di
 which K allows for; only the final result is reduced fully, by another kernel.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from rsa_kernels.cpu.compact import inlined, kernel, subroutine
 from rsa_kernels.cpu.modulus import Words
 from rsa_kernels.cpu.simd import (
     Lanes,
@@ -26,12 +28,6 @@ from rsa_kernels.cpu.simd import (
 from rsa_kernels.cpu.strip import DOT_TERMS, dot
 from rsa_kernels.cpu.unit import Unit, Workspace
 from rsa_kernels.cpu.windows import Steps, plan_windows
-from rsa_kernels.cpu.compact import inlined, kernel, subroutine
-
-
-def spread_digits(unit: Unit, modulus_bits: int) -> int:
-    """K. With K + 1 <= 2^9 table rows, β^(K-1) + (K + 1)·β·n stays below β^K."""
-    return 1 + -(-(modulus_bits + 10) // unit.digit_bits)
 
 
 class Layout(NamedTuple):
@@ -58,15 +54,19 @@ class Item(NamedTuple):
     """The entries that a plan names."""
 
 
-def lay_out(unit: Unit, digits: int, window: int) -> Layout:
+@lru_cache
+def lay_out(unit: Unit, modulus_bits: int, window: int) -> Layout:
+    digits = unit.spread_digits(modulus_bits)
     vectors = -(-digits // unit.lanes)
     stride = vectors + 1 + -(-DOT_TERMS // unit.lanes)
-    return Layout(digits, vectors, stride, (digits + DOT_TERMS) * vectors + (6 + (1 << window)) * stride)
+    return Layout(
+        digits, vectors, stride, (digits + DOT_TERMS) * vectors + (6 + (1 << window)) * stride
+    )
 
 
 @inlined
-def item_at(space: Lanes, index: int, layout: Layout) -> Item:
-    folds, stride = space[index * layout.size :], layout.stride
+def lay_out_item(folds: Lanes, layout: Layout) -> Item:
+    stride = layout.stride
     keep = folds[(layout.digits + DOT_TERMS) * layout.vectors :]
     return Item(folds, keep, keep[stride:], keep[3 * stride :], keep[5 * stride :])
 
@@ -113,7 +113,7 @@ def carry_across(out: Lanes, columns: Lanes, vectors: int) -> None:
 
 @inlined
 def multiply_spread(item: Item, a: Lanes, b: Lanes, digits: int) -> None:
-    """item.product = a·b. Column c is the sum of a_i·b_(c-i), found a vector of columns at a time."""
+    """item.product = a·b. Column c is the sum of a_i·b_(c-i); a vector holds adjacent columns."""
     lanes = lane_count(a)
     vectors, below = (2 * digits + lanes - 1) // lanes, zero(a)
     for vector in range(vectors):
@@ -157,7 +157,7 @@ def power_spread(
     The exponents are positive, a base has at most 2K digits, and `folds` has K + 1 rows for each
     modulus. `steps` is room for a plan. out and the workspace, one Item, start as zeros.
     """
-    item, stride, rows = item_at(lanes_of(workspace), 0, layout), layout.stride, layout.digits + 1
+    item, stride, rows = lay_out_item(lanes_of(workspace), layout), layout.stride, layout.digits + 1
     for place in range(layout.digits - 1):
         item.keep[0, place] = -1
     for i in range(start, stop):

@@ -171,7 +171,9 @@ def _dot(_: Any, x: Any, x_start: Any, y: Any, y_start: Any, y_step: Any) -> Any
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def digit_address(lanes: Any, start: Any, offset: Any) -> Any:
-            return builder.gep(builder.bitcast(lanes, I64.as_pointer()), [builder.add(start, offset)])
+            return builder.gep(
+                builder.bitcast(lanes, I64.as_pointer()), [builder.add(start, offset)]
+            )
 
         multiplier = _multiplier(builder, x.unit)
         total = multiplier.open()

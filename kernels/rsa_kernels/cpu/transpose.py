@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rsa_kernels.cpu.compact import inlined, subroutine
 from rsa_kernels.cpu.modulus import CONSTANTS, Moduli, Modulus, Words
 from rsa_kernels.cpu.simd import Lanes, digit_bits, digit_of, lane_count, value_of
-from rsa_kernels.cpu.compact import inlined, subroutine
 
 
 class Items(NamedTuple):

@@ -1,5 +1,6 @@
 """The SIMD unit that the kernels are compiled for, and the bounds that fix its digit width."""
 
+import platform
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -32,6 +33,13 @@ class Unit:
     def digits(self, modulus_bits: int) -> int:
         """L, the digits of a residue."""
         return max(self.height, -(-(modulus_bits + GUARD_BITS) // self.digit_bits))
+
+    def spread_digits(self, modulus_bits: int) -> int:
+        """K, the digits of a residue in spread.py, whose reduction adds up K + 1 <= 2^9 table rows.
+
+        The sum is below β^(K-1) + 2^9·β·n, and so below β^K.
+        """
+        return 1 + -(-(modulus_bits + 10) // self.digit_bits)
 
     def strip_is_exact(self) -> bool:
         """Whether doubles hold a strip's running sums without rounding; see strip.FloatMultiplier.
@@ -67,6 +75,11 @@ def cpu_features() -> frozenset[str]:
 
     *_, features = cpu_target.target_context.codegen().magic_tuple()
     return frozenset(name[1:] for name in features.split(",") if name.startswith("+"))
+
+
+def has_fused_multiply_add() -> bool:
+    """Without it the kernels are still right, but each product becomes a slow library call."""
+    return "fma" in cpu_features() or platform.machine() in ("arm64", "aarch64")
 
 
 @cache

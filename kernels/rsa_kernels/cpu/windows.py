@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rsa_kernels.cpu.modulus import Words
 from rsa_kernels.cpu.compact import subroutine
+from rsa_kernels.cpu.modulus import Words
 
 Steps = NDArray[np.int32]
 """Rows (out, a, b), each meaning table[out] = table[a]·table[b]."""
@@ -21,7 +21,7 @@ def exponent_bits(exponents: Words, row: int, low: int, count: int) -> int:
 
 @subroutine
 def exponent_length(exponents: Words, row: int) -> int:
-    length = 64 * exponents.shape[1]
+    length: int = 64 * exponents.shape[1]
     while length > 0 and exponents[row, length // 64 - 1] == 0:
         length -= 64
     while length > 0 and exponent_bits(exponents, row, length - 1, 1) == 0:
@@ -29,14 +29,14 @@ def exponent_length(exponents: Words, row: int) -> int:
     return length
 
 
-def most_steps(bits: int, window: int) -> int:
-    """The rows that plan_windows may write."""
-    return (1 << window) + 2 * bits
+def room_for_steps(bits: int, window: int) -> Steps:
+    """Room for the plan of any exponent of that many bits."""
+    return np.empty(((1 << window) + 2 * bits, 3), np.int32)
 
 
 @subroutine
 def plan_windows(steps: Steps, exponents: Words, row: int, window: int) -> tuple[int, int]:
-    """Plan x^e for one positive exponent, given x in table[0]: (how many steps, the result's entry).
+    """Plan x^e for a positive e, with x in table[0]. Returns the steps' count and x^e's entry.
 
     A window is at most `window` + 1 bits that start and end with a 1, so the table needs only odd
     powers: entry i is x^(2i + 1), and entry 2^window, after them, is the running power.

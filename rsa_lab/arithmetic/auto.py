@@ -1,0 +1,72 @@
+"""What `backend="auto"` picks: the back end with the least estimated time for a job.
+
+GMP is always ready, whereas our kernels take about a second to load, and longer to compile the
+first time on a machine. So jobs go to GMP until together they have cost that second. Whatever the
+caller does next, waiting has then cost at most twice what foresight would have.
+"""
+
+import math
+import sys
+from dataclasses import dataclass
+
+from rsa_kernels.cpu.unit import best_unit, has_fused_multiply_add
+from rsa_lab.arithmetic import gmp, lane_costs
+from rsa_lab.arithmetic.job import Job
+from rsa_lab.arithmetic.ring import MAX_POWER_BITS
+
+LOAD_SECONDS = 1.0
+CALL_SECONDS = 3e-5
+"""What a call to our kernels costs before any arithmetic, beyond one to GMP."""
+
+
+@dataclass
+class Ledger:
+    """The time that jobs have spent on GMP while the kernels were not loaded."""
+
+    seconds: float = 0.0
+
+
+_ledger = Ledger()
+
+
+def fastest(job: Job, threads: int) -> str:
+    """The name of the back end to use."""
+    best, seconds = "gmp", gmp_seconds(job, threads)
+    if seconds < CALL_SECONDS:
+        return best
+    if "rsa_kernels.jit" not in sys.modules:
+        _ledger.seconds += seconds
+        if _ledger.seconds < LOAD_SECONDS:
+            return best
+    if (on_cpu := cpu_seconds(job, threads)) < seconds:
+        best, seconds = "cpu", on_cpu
+    return best
+
+
+def gmp_seconds(job: Job, threads: int) -> float:
+    if job.exponent_bits:
+        each = 4e-7 + (1.1 * job.exponent_bits + 3) * gmp.product_seconds(job.bits)
+        return each * -(-job.count // threads)
+    if job.bits <= MAX_POWER_BITS:
+        return job.count * (2e-7 + 5e-10 * job.bits + 1.5 * gmp.product_seconds(job.bits))
+    each = gmp.plain_product_seconds(job.bits) * (3 if job.moduli else 1)
+    return each * -(-job.count // threads)
+
+
+def cpu_seconds(job: Job, threads: int) -> float:
+    if not has_fused_multiply_add():
+        return math.inf
+    if job.bits > MAX_POWER_BITS or job.moduli == 0:
+        return math.inf
+    unit = best_unit()
+    constants = job.moduli * (2.5e-6 + 1.5e-9 * job.bits + 2 * gmp.product_seconds(job.bits))
+    python = CALL_SECONDS + constants + job.count * (3e-7 + 5e-10 * job.bits)
+    product = lane_costs.lane_product_seconds(unit, job.bits) / min(unit.lanes * threads, job.count)
+    if job.exponent_bits == 0:
+        return 1.4 * python + job.count * 4 * product
+    shape = job.bits, job.count, job.exponent_bits, job.moduli, threads
+    kernel = min(lane_costs.power_seconds(unit, *shape))
+    if job.one_base:
+        _, products = lane_costs.table_width(job.count, job.exponent_bits, job.bits // 8 + 8)
+        kernel = min(kernel, job.count * products * product)
+    return python + kernel

@@ -1,0 +1,98 @@
+"""What a fresh process loads, caches and answers to."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from rsa_lab.arithmetic import auto
+from rsa_lab.arithmetic.job import Job
+from rsa_lab.arithmetic.threads import in_pieces, one_ahead
+
+HEAVY = "{'numba', 'llvmlite', 'pandas', 'matplotlib', 'mpi4py', 'cuda'}"
+TEXTBOOK_CALL = """
+import rsa_lab
+from rsa_kernels.textbook.sums import add_rows
+from rsa_lab.arithmetic.textbook import TextbookBackend
+ring = TextbookBackend().ring([7])
+five = ring.from_ints([5])
+print(*ring.to_ints(ring.add(five, five)), len(add_rows.stats.cache_hits))
+"""
+
+
+def run(code, **environment):
+    command = [sys.executable, "-W", "error", "-c", code]
+    return subprocess.check_output(command, env=os.environ | environment, text=True).strip()
+
+
+def test_importing_and_a_small_call_load_nothing_heavy():
+    call = "rsa_lab.powmod(range(20), 2**1024, 2**1024 + 1); rsa_lab.multiply(2**9999, 3**9999)"
+    assert run(f"import sys, rsa_lab; {call}; print({HEAVY} & set(sys.modules))") == "set()"
+
+
+def test_auto_loads_the_kernels_once_the_work_repays_them():
+    code = """
+import sys
+from rsa_lab.arithmetic import auto
+auto.cpu_seconds = lambda job, threads: 0.0
+job = auto.Job(2048, 64, 2048)
+print(*(auto.fastest(job, 1) for _ in range(20)))
+"""
+    choices = run(code).split()
+    assert choices[0] == "gmp"
+    assert choices[-1] == "cpu"
+
+
+def test_auto_leaves_a_cpu_without_fused_multiply_add_to_gmp(monkeypatch):
+    job = Job(2048, 10_000, 2048)
+    assert auto.cpu_seconds(job, 1) < 1e3
+    monkeypatch.setattr(auto, "has_fused_multiply_add", lambda: False)
+    assert auto.fastest(job, 1) == "gmp"
+
+
+def test_a_second_process_finds_the_kernel_cached_and_a_damaged_cache_heals(tmp_path):
+    assert run(TEXTBOOK_CALL, RSA_LAB_CACHE=str(tmp_path)) == "3 0"
+    assert run(TEXTBOOK_CALL, RSA_LAB_CACHE=str(tmp_path)) == "3 1"
+    for path in tmp_path.rglob("*.nb?"):
+        path.write_bytes(path.read_bytes()[:40])
+    assert run(TEXTBOOK_CALL, RSA_LAB_CACHE=str(tmp_path)) == "3 0"
+    assert run(TEXTBOOK_CALL, RSA_LAB_CACHE=str(tmp_path)) == "3 1"
+
+
+def test_kernels_run_where_no_cache_can_be_written():
+    assert run(TEXTBOOK_CALL, RSA_LAB_CACHE=f"{os.devnull}/cache") == "3 0"
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_ctrl_c_stops_a_job_that_would_take_hours(threads):
+    code = f"""
+import signal, rsa_lab
+signal.signal(signal.SIGINT, signal.default_int_handler)
+rsa_lab.powmod(range(16), 3, 7, backend="cpu")
+try:
+    signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal({signal.SIGINT.value}))
+    signal.alarm(1)
+    rsa_lab.powmod(range(10**5), 3**50_000, 2**4096 - 1, backend="cpu", threads={threads})
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    command = [sys.executable, "-c", code]
+    assert subprocess.check_output(command, text=True, timeout=120).strip() == "stopped"
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("count", [0, 1, 7, 1000])
+def test_pieces_cover_the_range_once_and_keep_every_thread_busy(count, threads):
+    pieces = in_pieces(range, count, threads=threads, seconds_each=1e-3)
+    assert [i for piece in pieces for i in piece] == list(range(count))
+    assert len(pieces) >= min(threads, count)
+    assert max(map(len, pieces), default=0) <= 25
+
+
+def test_one_ahead_starts_the_next_batch_before_giving_up_the_last():
+    log = []
+    for batch in one_ahead(log.append(f"start {i}") or i for i in range(3)):
+        log.append(f"read {batch}")
+    assert log == ["start 0", "start 1", "read 0", "start 2", "read 1", "read 2"]
