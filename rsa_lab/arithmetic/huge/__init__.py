@@ -1,1 +1,1 @@
-"""Products of huge numbers on the host: two transforms, and Barrett's reduction on top of either."""
+"""Huge products on the host: two transforms, and Barrett's reduction on top of either."""

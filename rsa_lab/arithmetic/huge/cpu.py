@@ -24,10 +24,10 @@ from rsa_lab.arithmetic.threads import in_pieces
 T = TypeVar("T")
 
 _NO_FACTOR = empty_vectors(0)
-_LEAST_THREADED_VECTORS = 1 << 15
-"""Below this, starting threads for each stage of one product costs more than they gain."""
+_VECTORS_PER_THREAD = 1 << 16
+"""With less to do, starting a thread for each stage of one product costs more than it gains."""
 _MOST_SPARE_BYTES = 1 << 25
-"""Workspaces up to this size are reused: a fresh one's page faults cost as much as its transform."""
+"""Workspaces up to this size are kept: faulting in a new one costs as much as a transform."""
 
 
 class CpuTransform(Transform):
@@ -59,12 +59,21 @@ class CpuTransform(Transform):
             return self._number(values, threads)
 
     def multiply(self, a: Limbs, b: Limbs, threads: int) -> Limbs:
-        with self._workspace(1) as (values,):
+        with self._workspace(2) as room:
+            x, y = room
             if a is b:
-                self._convolve(values, a, values, threads, back=True)
-                return self._number(values, threads)
-            self._convolve(values, b, _NO_FACTOR, threads, back=False)
-            return self.times_kept(a, values, threads)
+                self._convolve(x, a, x, threads, back=True)
+            elif self._threads(threads) == 1:
+                self._convolve(y, b, _NO_FACTOR, 1, back=False)
+                self._convolve(x, a, y, 1, back=True)
+            else:  # Threads that take a factor each have to meet less often.
+
+                def forward(i: int, threads: int) -> None:
+                    self._convolve(room[i], (a, b)[i], _NO_FACTOR, threads, back=False)
+
+                self.each(forward, 2, self.bits // 3, threads)
+                self._convolve(x, None, y, threads, back=True)
+            return self._number(x, threads)
 
     def prepare(self, rows: Rows, threads: int) -> Vectors:
         tiles = empty_vectors(self._shape.vectors // TILE, len(rows), TILE)
@@ -100,11 +109,8 @@ class CpuTransform(Transform):
         Threads share the butterflies of the top levels, and below them take whole blocks.
         """
         levels, odd = self._shape
-        top, there = 0, number is not None
-        if len(values) >= _LEAST_THREADED_VECTORS:
-            while 1 << top < threads or (threads > 2 and 1 << top < 4 * threads and top < 6):
-                top += 2
-            top = min(top, 6)
+        there, threads = number is not None, self._threads(threads)
+        top = 0 if threads == 1 else 2 if threads in (2, 4) else 4 if threads <= 8 else 6
 
         def top_level(level: int, backwards: bool) -> None:
             def work(first: int, last: int) -> None:
@@ -113,8 +119,9 @@ class CpuTransform(Transform):
             self._share(work, len(values) // 4, threads)
 
         if number is not None:
-            work = partial(spread, values, number.view(np.uint8), levels, odd)
-            self._share(work, 1 << levels, threads)
+            octets = number.view(np.uint8)
+            octets.flags.writeable = False  # Or Numba would compile once for each kind.
+            self._share(partial(spread, values, octets, levels, odd), 1 << levels, threads)
             for level in range(0, top, 2):
                 top_level(level, backwards=False)
         self._share(
@@ -141,10 +148,14 @@ class CpuTransform(Transform):
 
     def _share(self, work: Callable[[int, int], T], count: int, threads: int) -> list[T]:
         """One stage of one product, in `count` equal parts."""
-        if threads == 1 or self._shape.vectors < _LEAST_THREADED_VECTORS:
+        if (threads := self._threads(threads)) == 1:
             return [work(0, count)]
         seconds = self.bits * self.seconds_per_bit / 3
         return in_pieces(work, count, threads=threads, seconds_each=seconds / count)
+
+    def _threads(self, offered: int) -> int:
+        """How many threads one product can use."""
+        return max(1, min(offered, self._shape.vectors // _VECTORS_PER_THREAD))
 
     @contextmanager
     def _workspace(self, count: int) -> Iterator[Vectors]:

@@ -1,4 +1,4 @@
-"""The ring for moduli above MAX_POWER_BITS: products by a transform, reduced by Barrett's method."""
+"""The ring for moduli above MAX_POWER_BITS: a transform's products, and Barrett's reduction."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -84,7 +84,8 @@ class HugeRing(LimbRing):
             place = i % len(self.moduli)
             modulus, size = self.moduli[place], abs(value)
             if size >= modulus:
-                remainder = self._reducers[place].reduce_long(as_limbs(size), self.backend.threads)
+                number = as_limbs(size).copy()
+                remainder = self._reducers[place].reduce_long(number, self.backend.threads)
                 size = int.from_bytes(remainder.data, "little")
             rows[i] = pack_ints([modulus - size if value < 0 < size else size], self.limbs)
         return rows

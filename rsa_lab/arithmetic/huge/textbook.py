@@ -1,4 +1,4 @@
-"""The paper's transform: 16-bit digits modulo 2^64 - 2^32 + 1, in lengths that are powers of two."""
+"""The paper's transform: 16-bit digits modulo 2^64 - 2^32 + 1, and a power of two of them."""
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class TextbookTransform(Transform):
 
     @staticmethod
     def most_terms(bits: int) -> int:
-        """A coefficient is below terms·digits·2^32; within 2^62, it suits both P and the carries."""
+        """A coefficient is below terms·digits·2^32; within 2^62, it suits P and the carries."""
         return (1 << 62 - 2 * DIGIT_BITS) // (bits // DIGIT_BITS + 1)
 
     def keep(self, number: Limbs, threads: int) -> Points:

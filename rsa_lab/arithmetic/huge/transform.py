@@ -82,8 +82,8 @@ class Transform(ABC):
 
 
 def as_limbs(value: int) -> Limbs:
-    data = value.to_bytes(4 * limb_count(value.bit_length()), "little")
-    return np.frombuffer(bytearray(data), np.uint32)
+    """A non-negative int as limbs, which are read-only."""
+    return np.frombuffer(value.to_bytes(4 * limb_count(value.bit_length()), "little"), np.uint32)
 
 
 @lru_cache(maxsize=8)

@@ -4,7 +4,7 @@ import numpy as np
 
 from rsa_kernels.cpu.ntt.field import reduced
 from rsa_kernels.cpu.ntt.plan import DIGIT_BYTES, HALF_BITS, Octets, Vectors
-from rsa_kernels.cpu.ntt.vector import doubles, fma, load_word, run_of
+from rsa_kernels.cpu.ntt.vector import Bytes, bytes_of, doubles, fma, load_word, run_of
 from rsa_kernels.jit import inlined, kernel, subroutine
 
 SIGNS = (1.0,) * 4 + (-1.0,) * 4
@@ -14,10 +14,10 @@ HALF_MASK = (1 << HALF_BITS) - 1
 
 
 @subroutine
-def _word_at_edge(number: Octets, offset: int) -> int:
+def _word_at_edge(number: Bytes, size: int, offset: int) -> int:
     """As `load_word`, with zeros outside the number."""
     word = 0
-    for at in range(max(offset, 0), min(offset + 8, len(number))):
+    for at in range(max(offset, 0), min(offset + 8, size)):
         word |= int(np.int64(number[at])) << 8 * (at - offset)
     return word
 
@@ -33,13 +33,13 @@ def _halves(below: int, above: int) -> tuple[int, int]:
 
 
 @inlined
-def _digit(number: Octets, index: int) -> tuple[int, int]:
+def _digit(number: Bytes, size: int, index: int) -> tuple[int, int]:
     at = DIGIT_BYTES * index
-    if at > len(number):
+    if at > size:
         return 0, 0
-    if 0 < at <= len(number) - DIGIT_BYTES:
+    if 0 < at <= size - DIGIT_BYTES:
         return _halves(load_word(number, at - 1), load_word(number, at + 3))
-    return _halves(_word_at_edge(number, at - 1), _word_at_edge(number, at + 3))
+    return _halves(_word_at_edge(number, size, at - 1), _word_at_edge(number, size, at + 3))
 
 
 @kernel
@@ -48,13 +48,13 @@ def spread(out: Vectors, number: Octets, levels: int, odd: int, first: int, last
 
     Digit i belongs to z^i·u^i, as does digit i + N/2 but for a factor z^(2^k).
     """
-    x, length = run_of(out), 1 << levels
+    x, octets, length = run_of(out), bytes_of(number), 1 << levels
     step, start = length % odd, first % odd
     for a in range(first, last):
         b, signs = start, doubles(1.0)
         for i in range(a, len(out), length):
-            low, high = _digit(number, i)
-            far_low, far_high = _digit(number, i + len(out))
+            low, high = _digit(octets, len(number), i)
+            far_low, far_high = _digit(octets, len(number), i + len(out))
             highs = fma(far_high, SIGNS, high) * HALF_BASE
             x[a * odd + b] = (reduced(highs) + fma(far_low, SIGNS, low)) * signs
             signs = signs * doubles(SIGNS)

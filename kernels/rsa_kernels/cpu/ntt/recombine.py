@@ -6,7 +6,6 @@ above the rounding errors. Eight coefficients go through this at once, in base 2
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rsa_kernels.cpu.ntt.digits import HALF_BASE, HALF_MASK, SIGNS
 from rsa_kernels.cpu.ntt.field import reduced, times
@@ -20,10 +19,13 @@ from rsa_kernels.cpu.ntt.plan import (
     Vectors,
 )
 from rsa_kernels.cpu.ntt.vector import (
+    Bytes,
     Doubles,
     Run,
+    bytes_of,
     doubles,
     fma,
+    load_word,
     nearest,
     run_of,
     store_word,
@@ -89,19 +91,20 @@ def _columns(work: Run, source: int, target: int) -> None:
 
 
 @inlined
-def _write_digit(out: Octets, index: int, words: NDArray[np.int64], at: int, carry: Carry) -> Carry:
-    """Add the columns from words[at] on to the carry, and write the digit that this completes."""
-    column = words[at:]
-    low = column[0] - _BIAS_BITS + carry[0]
-    high = column[LANES] - _BIAS_BITS + carry[1] + (low >> HALF_BITS)
+def _column(work: Bytes, vector: int, lane: int) -> int:
+    return int(load_word(work, 8 * (vector * LANES + lane)) - _BIAS_BITS)
+
+
+@inlined
+def _write_digit(out: Bytes, digit: int, work: Bytes, at: int, lane: int, carry: Carry) -> Carry:
+    """Add one lane of the columns from vector `at` on to the carry, and write the digit."""
+    low = _column(work, at, lane) + carry[0]
+    high = _column(work, at + 1, lane) + carry[1] + (low >> HALF_BITS)
+    above = _column(work, at + 2, lane) + carry[2] + (high >> HALF_BITS)
     low &= HALF_MASK
-    store_word(out, DIGIT_BYTES * index, low | high << HALF_BITS)
-    store_word(out, DIGIT_BYTES * index + 3, low >> 24 | high << HALF_BITS - 24)
-    return (
-        column[2 * LANES] - _BIAS_BITS + carry[2] + (high >> HALF_BITS),
-        column[3 * LANES] - _BIAS_BITS,
-        column[4 * LANES] - _BIAS_BITS,
-    )
+    store_word(out, DIGIT_BYTES * digit, low | high << HALF_BITS)
+    store_word(out, DIGIT_BYTES * digit + 3, low >> 24 | high << HALF_BITS - 24)
+    return above, _column(work, at + 3, lane), _column(work, at + 4, lane)
 
 
 @kernel
@@ -118,7 +121,8 @@ def recombine(
 
     `weights` holds 1 / (N·P/p_i) mod p_i. `first` and `last` are multiples of 8.
     """
-    x, work, words = run_of(values), run_of(workspace), workspace.reshape(-1).view(np.int64)
+    x, work = run_of(values), run_of(workspace)
+    octets, words = bytes_of(out), bytes_of(workspace)
     odd, length = len(values) >> levels, 1 << levels
     near = far = (0, 0, 0)
     b = -first % odd
@@ -139,11 +143,11 @@ def recombine(
             _columns(work, 0, LANES + 2 * COLUMNS * group)
             _columns(work, 4, LANES + 2 * COLUMNS * group + COLUMNS)
         for group in range(groups):
+            digit, at = start + group * LANES, LANES + 2 * COLUMNS * group
             for lane in range(LANES):
-                digit, at = (
-                    start + group * LANES + lane,
-                    (LANES + 2 * COLUMNS * group) * LANES + lane,
+                near = _write_digit(octets, digit + lane, words, at, lane, near)
+            for lane in range(LANES):
+                far = _write_digit(
+                    octets, digit + len(values) + lane, words, at + COLUMNS, lane, far
                 )
-                near = _write_digit(out, digit, words, at, near)
-                far = _write_digit(out, digit + len(values), words, at + COLUMNS * LANES, far)
     return near, far

@@ -35,6 +35,12 @@ class Run(Protocol):
     def __setitem__(self, index: int, value: Doubles) -> None: ...
 
 
+class Bytes(Protocol):
+    """Consecutive bytes in memory."""
+
+    def __getitem__(self, index: int) -> int: ...
+
+
 class DoublesType(types.Type):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__("Doubles")
@@ -147,9 +153,19 @@ def transpose(_: Any, run: Any) -> Any:
     return types.none(run), build
 
 
-def _word_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.bitcast(builder.gep(data, [args[1]]), I64.as_pointer())
+@intrinsic
+def bytes_of(_: Any, array: Any) -> Any:
+    """The bytes of a contiguous array, which must outlive them. They have no reference count."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        return builder.bitcast(data, ir.IntType(8).as_pointer())
+
+    return types.CPointer(types.uint8)(array), build
+
+
+def _word_address(builder: Any, args: Any) -> Any:
+    return builder.bitcast(builder.gep(args[0], [args[1]]), I64.as_pointer())
 
 
 @intrinsic
@@ -157,7 +173,7 @@ def load_word(_: Any, octets: Any, offset: Any) -> Any:
     """The eight bytes from `offset` on, as a signed integer."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_word_address(context, builder, signature, args), align=1)
+        return builder.load(_word_address(builder, args), align=1)
 
     return types.int64(octets, types.int64), build
 
@@ -165,7 +181,7 @@ def load_word(_: Any, octets: Any, offset: Any) -> Any:
 @intrinsic
 def store_word(_: Any, octets: Any, offset: Any, word: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _word_address(context, builder, signature, args), align=1)
+        builder.store(args[2], _word_address(builder, args), align=1)
         return context.get_dummy_value()
 
     return types.none(octets, types.int64, types.int64), build
