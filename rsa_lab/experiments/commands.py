@@ -8,6 +8,24 @@ from rsa_lab.experiments.storage import PROFILES, check_run_name, default_root
 
 
 def add_commands(commands: Any) -> None:
+    _add_reproduce(commands)
+
+    parser = commands.add_parser("report", help="rebuild a run's report, or set runs side by side")
+    parser.set_defaults(command=_report)
+    parser.add_argument("runs", nargs="+", metavar="RUN", help="a run's name, or its folder")
+    parser.add_argument("--latex", action="store_true", help="also booktabs tables and PDF figures")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="where results/ is; default: here")
+
+    parser = commands.add_parser("doctor", help="show what this machine can run")
+    parser.set_defaults(command=_doctor)
+
+    parser = commands.add_parser("init", help="copy the notebooks to a folder, overwriting nothing")
+    parser.set_defaults(command=_init)
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument("--solutions", action="store_true", help="include the lessons' solutions")
+
+
+def _add_reproduce(commands: Any) -> None:
     parser = commands.add_parser("reproduce", help="run the papers' notebooks")
     parser.set_defaults(command=_reproduce)
     add = parser.add_argument
@@ -34,10 +52,35 @@ def add_commands(commands: Any) -> None:
 
 
 def _reproduce(args: Namespace) -> int:
+    from rsa_lab.experiments.doctor import require
     from rsa_lab.experiments.planning import Request
     from rsa_lab.experiments.reproduce import reproduce
 
     root, run = args.out or default_root(), check_run_name(args.name)
+    require(args.require.replace(",", " ").split())
     return reproduce(
         Request(args.notebooks, args.profile, dict(args.overrides), root, run, args.resume)
     )
+
+
+def _report(args: Namespace) -> None:
+    from rsa_lab.experiments.report import report
+    from rsa_lab.experiments.saved import find_run
+
+    root = args.out or default_root()
+    print(*report([find_run(run, root) for run in args.runs], root, latex=args.latex), sep="\n")
+
+
+def _doctor(_: Namespace) -> int:
+    from rsa_lab.experiments.doctor import doctor
+
+    return doctor()
+
+
+def _init(args: Namespace) -> None:
+    from rsa_lab.experiments.notebooks import copy_notebooks
+
+    copied, kept = copy_notebooks(args.folder, solutions=args.solutions)
+    for name in kept:
+        print(f"kept {args.folder / name}, which was there already")
+    print(f"copied {len(copied)} files to {args.folder}")

@@ -55,11 +55,11 @@ def describe_code() -> Json:
     return {"version": version("rsa-lab"), "commit": commit, "dirty": dirty}
 
 
-def has_real_gpu() -> bool:
+def default_profile() -> str:
     try:
-        return not find_card().emulated
+        return "quick" if find_card().emulated else "paper"
     except BackendUnavailable:
-        return False
+        return "quick"
 
 
 def _describe_gpu() -> Json:

@@ -2,7 +2,6 @@
 
 import ast
 import copy
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,12 +10,31 @@ from typing import Any
 import nbformat
 from IPython.core.inputtransformer2 import TransformerManager
 
-from rsa_lab.experiments.storage import PACKAGE, Json, checkout
+from rsa_lab.atomic import draft_of
+from rsa_lab.experiments.storage import PACKAGE, Json, check_file_name, checkout
 
 
 def notebooks_folder() -> Path:
     """In a checkout the notebooks lie beside the package; in a wheel, inside it."""
     return (checkout() or PACKAGE) / "notebooks"
+
+
+def copy_notebooks(target: Path, *, solutions: bool) -> tuple[list[Path], list[Path]]:
+    """`rsa-lab init`: the files copied, and those that were there already and are left alone."""
+    folder, copied, kept = notebooks_folder(), [], []
+    for source in sorted(folder.rglob("*")):
+        name = source.relative_to(folder)
+        litter = any(part.startswith(".") or part == "__pycache__" for part in name.parts)
+        if litter or source.is_dir() or ("solutions" in name.parts and not solutions):
+            continue
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft_of(target / name, overwrite=False) as draft:
+                draft.write_bytes(source.read_bytes())
+            copied.append(name)
+        except FileExistsError:
+            kept.append(name)
+    return copied, kept
 
 
 @dataclass(frozen=True)
@@ -31,13 +49,11 @@ class Notebook:
         if not path.is_file():
             known = ", ".join(sorted(p.stem for p in notebooks_folder().glob("*.ipynb")))
             raise ValueError(f"no notebook {name!r}: choose from {known}, or give a path")
-        if not re.fullmatch(r"[\w-]+", path.stem):
-            raise ValueError(f"rename {path.name}: its name may hold only letters, digits, _ and -")
         try:
             node = nbformat.read(path, as_version=4)  # type: ignore[no-untyped-call]
         except (ValueError, AttributeError, nbformat.ValidationError):
             raise ValueError(f"{path} is not a notebook") from None
-        return cls(path.stem, node)
+        return cls(check_file_name(path.stem), node)
 
     @property
     def code_cells(self) -> list[Any]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rsa_lab.experiments.columns import sweeps_in
-from rsa_lab.experiments.machine import HARDWARE, describe_machine, has_real_gpu
+from rsa_lab.experiments.machine import HARDWARE, default_profile, describe_machine
 from rsa_lab.experiments.notebooks import Notebook
 from rsa_lab.experiments.papers import find_paper, paper_slugs
 from rsa_lab.experiments.records import COMPLETE, for_profile, new_record
@@ -103,7 +103,7 @@ def _task(request: Request, notebook: Notebook, only: list[str]) -> Task:
     if request.resume and (latest := next((p for p in (staged, final) if p.record.exists()), None)):
         return _resumed_task(request, notebook, only, final, latest)
     earlier = read_json(final.record) if final.record.exists() else None
-    profile = request.profile or ("paper" if has_real_gpu() else "quick")
+    profile = request.profile or default_profile()
     parameters = _overridden(_defaults(notebook, profile), request.overrides)
     record = new_record(notebook.slug, profile, parameters, "waiting")
     seconds = find_paper(notebook.slug).seconds.get(profile, _GUESS_SECONDS)

@@ -12,6 +12,8 @@ from rsa_lab.experiments.execution import execute
 from rsa_lab.experiments.planning import Request, Task, plan
 from rsa_lab.experiments.progress import Progress, duration
 from rsa_lab.experiments.records import COMPLETE, write_manifest
+from rsa_lab.experiments.report import write_report
+from rsa_lab.experiments.saved import read_results
 from rsa_lab.experiments.storage import read_json, write_json
 
 
@@ -40,7 +42,8 @@ def reproduce(request: Request) -> int:
                 print(f"{name}: failed: {error}", file=sys.stderr, flush=True)
         write_manifest(request.folder)
         if not signals:
-            print(f"Results: {request.folder}")
+            results = read_results(request.folder.resolve())
+            print(f"Report: {write_report({request.run: results}, request.folder)}")
     if signals or failed:
         what = "Stopped" if signals else f"Failed: {', '.join(failed)}"
         print(f"{what}. The timings so far are kept; go on with --resume.", file=sys.stderr)

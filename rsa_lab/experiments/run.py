@@ -3,7 +3,6 @@
 import itertools
 import json
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -23,7 +22,14 @@ from rsa_lab.experiments.papers import find_paper
 from rsa_lab.experiments.plots import Figure, Plot
 from rsa_lab.experiments.records import for_profile, new_record, write_manifest
 from rsa_lab.experiments.samples import Label, Sample, SampleLog
-from rsa_lab.experiments.storage import Place, default_root, read_json, write_atomically, write_json
+from rsa_lab.experiments.storage import (
+    Place,
+    check_file_name,
+    default_root,
+    read_json,
+    write_atomically,
+    write_json,
+)
 from rsa_lab.experiments.sweeps import Sweep
 from rsa_lab.experiments.tables import Table, published_frame
 from rsa_lab.experiments.timing import Workload, measure_row
@@ -43,7 +49,7 @@ def start_run(slug: str, profile: str = "quick", **parameters: Any) -> "Run":
     chosen = for_profile(parameters, profile)
     if prepared := os.environ.get(PLACE_VARIABLE):
         return Run(slug, profile, chosen, Place(*map(Path, json.loads(prepared))), managed=True)
-    place = Place.of(default_root(), INTERACTIVE_RUN, _file_name(slug))
+    place = Place.of(default_root(), INTERACTIVE_RUN, check_file_name(slug))
     place.remove()
     place.create()
     write_json(place.record, new_record(slug, profile, chosen, "interactive"))
@@ -119,7 +125,7 @@ class Run:
 
         A sweep gives a column "<implementation>_<unit>" for each implementation.
         """
-        name = f"table{number}" if isinstance(number, int) else _file_name(number)
+        name = f"table{number}" if isinstance(number, int) else check_file_name(number)
         if isinstance(data, Sweep):
             data = {f"{key}_{unit}": column for key, column in data.columns(unit).items()}
         if isinstance(number, int):
@@ -135,7 +141,7 @@ class Run:
         """Save and show the paper's figure of that number, or a further figure by name."""
         from rsa_lab.experiments.drawing import assign_styles, draw  # matplotlib is slow to load.
 
-        name = f"fig{number}" if isinstance(number, int) else _file_name(number)
+        name = f"fig{number}" if isinstance(number, int) else check_file_name(number)
         caption = f"Fig. {number}. {caption}" if isinstance(number, int) else caption
         figure = self._figures[name] = Figure(name, caption, plots)
         files = draw(figure, assign_styles(self._figures.values()), ["png", "svg"])
@@ -171,12 +177,6 @@ class Run:
         machine = self._record["machine"]
         text = f"{machine['cpu']}, {self.cores} cores; GPU: {machine['gpu']}."
         return render("caption", text=f"Profile {self.profile}, on {text}")
-
-
-def _file_name(name: str) -> str:
-    if not re.fullmatch(r"[\w-]+", name) or name in ("samples", "claims"):
-        raise ValueError(f"{name!r} cannot name a file of results: use letters, digits, _ and -")
-    return name
 
 
 def _show(thing: object) -> None:

@@ -1,12 +1,13 @@
 """Where a run's files lie, and how they are written so that no interruption damages one."""
 
 import json
-import os
 import re
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+from rsa_lab.atomic import draft_of
 
 FORMAT = 1
 PROFILES = ("smoke", "quick", "paper")
@@ -18,12 +19,8 @@ Json = dict[str, Any]
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace `path` with all of `content`, or leave it as it was."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
+    with draft_of(path, overwrite=True) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_json(path: Path, content: Json) -> None:
@@ -55,6 +52,13 @@ def default_root() -> Path:
 def check_run_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w.@+ -]{0,99}", name):
         raise ValueError(f"{name!r} cannot name a run: use letters, digits, '-', '_' and '.'")
+    return name
+
+
+def check_file_name(name: str) -> str:
+    """The name of a notebook, a table or a figure."""
+    if not re.fullmatch(r"[\w-]+", name) or name in ("samples", "claims", "latex"):
+        raise ValueError(f"{name!r} cannot name a result: use other letters, digits, _ and -")
     return name
 
 

@@ -1,0 +1,1 @@
+"""Fadhil and Younis (2014): Montgomery RSA, sequential, multithreaded and on a GPU."""
