@@ -109,8 +109,8 @@ def generate_multi_power_key(
 ) -> MultiPowerKey:
     """A key whose modulus p^(b-1) · q has exactly `bits` bits."""
     bits, e = checked_shape(bits, e)
-    if b < 3 or bits <= SMALL_PRIME_BITS * b:
-        raise ValueError(f"b must be at least 3, and bits more than {SMALL_PRIME_BITS} · b")
+    if b < 2 or bits <= SMALL_PRIME_BITS * b:
+        raise ValueError(f"b must be at least 2, and bits more than {SMALL_PRIME_BITS} · b")
     secret = secret_for(seed, f"multi-power {bits} {e:x} {b}")
     search = PrimeSearch(*factor_range(bits, b), e, secret)
     [[p, q]] = search.first_primes(1, 2, choose_backend(backend, threads, search.job(2)))

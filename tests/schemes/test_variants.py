@@ -40,7 +40,7 @@ def test_crt_and_multi_prime_agree_with_pow(backend, bits, prime_count, seed, da
 @on_every_backend
 @given(
     bits=st.integers(250, 400),
-    b=st.integers(3, 5),
+    b=st.integers(2, 5),
     e=st.sampled_from([3, 65537]),
     seed=seeds,
     data=st.data(),

@@ -1,0 +1,1 @@
+"""Liu, Tsang and Deng, 2021: multi-key blinded RSA."""
