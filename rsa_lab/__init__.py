@@ -3,23 +3,48 @@
 This is a laboratory: nothing here promises constant time.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from rsa_lab import fhe, pmkrsa
 from rsa_lab.arithmetic.modular import mulmod, powmod
 from rsa_lab.arithmetic.products import multiply
+from rsa_lab.arithmetic.user_limbs import from_limbs, to_limbs
 from rsa_lab.errors import BackendUnavailable
 from rsa_lab.schemes.key_reading import load_key
 from rsa_lab.schemes.keygen import generate_key
 from rsa_lab.schemes.rsa import PrivateKey, PublicKey
 
+if TYPE_CHECKING:
+    from rsa_lab.experiments.comparison import compare
+    from rsa_lab.experiments.saved import load_run
+
 __all__ = [
     "BackendUnavailable",
     "PrivateKey",
     "PublicKey",
+    "compare",
     "fhe",
+    "from_limbs",
     "generate_key",
     "load_key",
+    "load_run",
     "mulmod",
     "multiply",
     "pmkrsa",
     "powmod",
+    "to_limbs",
 ]
+
+# These need pandas and matplotlib, so they are loaded on first use.
+_LAZY = {"compare": "rsa_lab.experiments.comparison", "load_run": "rsa_lab.experiments.saved"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'rsa_lab' has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

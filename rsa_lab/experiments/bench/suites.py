@@ -1,0 +1,159 @@
+"""The benchmark suites: which jobs are timed, and what each time is compared with."""
+
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rsa_lab.arithmetic.threads import usable_cpus
+from rsa_lab.experiments.bench.jobs import Decryptions, Powers, Products
+from rsa_lab.experiments.columns import ColumnLike
+from rsa_lab.experiments.implementations import on_gpu
+from rsa_lab.experiments.samples import Label, Sample, SampleLog
+from rsa_lab.experiments.sweeps import Sweep
+from rsa_lab.experiments.timing import Trial, measure_row
+
+Job = Powers | Products | Decryptions
+REPEATS = {"smoke": 1, "quick": 3, "paper": 5}
+KBIT, MBIT = 1 << 10, 1 << 20
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Jobs along one axis, the contenders that each is timed on, and the ratios to show."""
+
+    title: str
+    axis: str
+    jobs: Mapping[Any, Any]
+    contenders: Mapping[str, Callable[..., Trial]]
+    """Each makes a trial from a job; the one named "gpu" is given its back end too."""
+    ratios: tuple[tuple[str, str], ...] = (("cpu", "gmpy2"),)
+
+    def sweep_arguments(self) -> dict[str, Any]:
+        """The implementations and the axis, as `Run.sweep` takes them."""
+
+        def trial(make: Callable[..., Trial], *backend: Any, **row: Label) -> Trial:
+            return make(self.jobs[row[self.axis]], *backend)
+
+        ways = {
+            name: on_gpu().using(partial(trial, make)) if name == "gpu" else partial(trial, make)
+            for name, make in self.contenders.items()
+        }
+        return {"implementations": ways, self.axis: list(self.jobs)}
+
+    def columns(self, sweep: Sweep) -> dict[str, ColumnLike]:
+        """Each contender's time, then how many times as fast as its peer each of ours is."""
+        times = {f"{name}_ms": column for name, column in sweep.columns("ms").items()}
+        return {**times, **{f"{a}_vs_{b}": sweep[b] / sweep[a] for a, b in self.ratios}}
+
+
+def measure(name: str, suite: Suite, repeats: int) -> Sweep:
+    """Time a suite as a notebook would, but keep nothing."""
+    ways = suite.sweep_arguments()["implementations"]
+    with tempfile.TemporaryDirectory() as folder:
+        log = SampleLog(Path(folder, "samples.csv"))
+        for label in suite.jobs:
+            measure_row(log, Sample(name, "", ""), {suite.axis: label}, ways, None, repeats)
+    return Sweep(name, tuple(ways), log.samples)
+
+
+def batch_size(profile: str, bits: int) -> int:
+    """256 items, or fewer where GMP would need many seconds for them."""
+    most_work = {"smoke": 1 << 30, "quick": 1 << 39, "paper": 1 << 43}[profile]
+    return max(8, min(256, most_work // bits**3 // 8 * 8))
+
+
+def on(backend: str, threads: int = 1) -> Callable[[Job], Trial]:
+    return lambda job: job.ours(backend, threads)
+
+
+def suites(profile: str) -> dict[str, Suite]:
+    """Every suite but the targets, by name. All run on one thread unless they say otherwise."""
+    small, cores = profile == "smoke", usable_cpus()
+    bits = 256 if small else 2048
+    count = batch_size(profile, 2 * bits)
+    sizes = [256, 512] if small else [256, 512, 1024, 2048, 3072, 4096, 8192]
+    sizes += [16_384] * (profile == "paper")
+    pair: dict[str, Callable[..., Trial]] = {"cpu": on("cpu"), "gmpy2": lambda job: job.gmpy2()}
+    with_auto = {**pair, "auto": on("auto")}
+    auto_ratios = ("cpu", "gmpy2"), ("auto", "gmpy2")
+    product_kbits = [4, 64] if small else [4, 16, 64, 256, 1024, 4096, 16_384]
+    thread_counts = sorted({cores, *(1 << i for i in range(cores.bit_length()))})
+    busy = Powers(bits, min(1024, 4 * cores * count))
+    return {
+        "sizes": Suite(
+            "Batches with a full-length exponent, by modulus size",
+            "bits",
+            {size: Powers(size, batch_size(profile, size)) for size in sizes},
+            pair,
+        ),
+        "batches": Suite(
+            f"{bits}-bit exponentiations, by batch size",
+            "items",
+            {n: Powers(bits, n) for n in ([1, 8] if small else [1, 2, 4, 8, 16, 64])},
+            with_auto,
+            auto_ratios,
+        ),
+        "shapes": Suite(
+            f"Other exponents, moduli and reductions at {bits} bits",
+            "job",
+            {
+                "Montgomery": Powers(bits, count, reduction="montgomery"),
+                "Barrett": Powers(bits, count, reduction="barrett"),
+                "even modulus": Powers(bits, count, even=True),
+                "a modulus and exponent each": Powers(bits, count, varying="all"),
+                "256-bit exponent": Powers(bits, 256, 256),
+                "e = 65537": Powers(bits, 1024, 17),
+                "17-bit exponents and a modulus each": Powers(bits, 1024, 17, varying="all"),
+                "mulmod": Products(bits, 2048, modular=True),
+                "mulmod at 256 bits": Products(256, 8192, modular=True),
+                "powmod at 64 bits": Powers(64, 4096),
+                "e = 65537 at 64 bits": Powers(64, 8192, 17),
+            },
+            {**with_auto, "gmp": on("gmp")},
+            (*auto_ratios, ("gmp", "gmpy2")),
+        ),
+        "rsa": Suite(
+            "RSA decryption with CRT",
+            "job",
+            {
+                f"{n} of {size} bits": Decryptions(size, n)
+                for size in ([1024] if small else [1024, 2048, 3072, 4096])
+                for n in (1, 64)
+            },
+            {**pair, "openssl": Decryptions.openssl},
+            (("cpu", "gmpy2"), ("cpu", "openssl")),
+        ),
+        "threads": Suite(
+            f"{busy.count} exponentiations of {bits} bits, with equally many threads on each side",
+            "threads",
+            {threads: threads for threads in thread_counts},
+            {"cpu": partial(busy.ours, "cpu"), "gmpy2": busy.gmpy2},
+        ),
+        "products": Suite(
+            "One plain product, by operand size",
+            "kbits",
+            {kbits: Products(kbits * KBIT) for kbits in product_kbits},
+            with_auto,
+            auto_ratios,
+        ),
+        "gpu": Suite(
+            "Batches that fill a GPU, beside every core of the CPU",
+            "bits",
+            {size: Powers(size, gpu_batch_size(profile, size)) for size in sizes if size <= 4096},
+            {"gpu": lambda job, backend: job.ours(backend), "cpu": _beside_the_gpu},
+            (("gpu", "cpu"),),
+        ),
+    }
+
+
+def gpu_batch_size(profile: str, bits: int) -> int:
+    return 8 if profile == "smoke" else min(1 << 17, (1 << 27) // bits)
+
+
+def _beside_the_gpu(job: Job) -> Trial:
+    """These batches are too long to be worth a CPU's time unless there is a GPU to compare."""
+    on_gpu().backend()
+    return job.ours("cpu", usable_cpus())
