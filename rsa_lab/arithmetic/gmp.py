@@ -24,8 +24,8 @@ def product_seconds(bits: int) -> float:
 
 
 def plain_product_seconds(bits: int) -> float:
-    """Roughly what GMP's plain product of two `bits`-bit numbers costs, from small to huge."""
-    return 1e-7 + 2e-9 * bits * min(1.0, float((bits / 2**20) ** 0.4))
+    """Roughly what GMP's plain product of two long `bits`-bit numbers costs, int to int."""
+    return 1e-7 + 4.2e-9 * bits * min(1.3, float((bits / 2**20) ** 0.22))
 
 
 class GmpRing(Ring[Mpzs]):

@@ -4,8 +4,8 @@ from itertools import cycle
 from typing import overload
 
 from rsa_lab.arithmetic.choice import Job, choose_backend
-from rsa_lab.arithmetic.operands import Operand, broadcast
-from rsa_lab.arithmetic.ring import MAX_PRODUCT_BITS, Backend
+from rsa_lab.arithmetic.operands import Operand, broadcast, longest_factor
+from rsa_lab.arithmetic.ring import Backend
 
 
 @overload
@@ -25,7 +25,7 @@ def multiply(
     """
     (lefts, rights), count = broadcast(a=a, b=b)
     # A transform repays itself only if both factors are long, so the shorter side decides.
-    bits = min(_longest(lefts, "a"), _longest(rights, "b"))
+    bits = min(longest_factor(lefts, "a"), longest_factor(rights, "b"))
     chosen = choose_backend(backend, threads, Job(bits, 1 if count is None else count, moduli=0))
     if count == 0:
         return []
@@ -38,13 +38,3 @@ def multiply(
         signed = zip(sizes, lefts, cycle(rights))
         products = [-size if (x < 0) != (y < 0) else size for size, x, y in signed]
     return products[0] if count is None else products
-
-
-def _longest(values: list[int], name: str) -> int:
-    """The bits of the longest value, which must be within the limit."""
-    bits = max(map(int.bit_length, values), default=0)
-    if bits > MAX_PRODUCT_BITS:
-        if len(values) > 1:
-            name += f"[{[value.bit_length() for value in values].index(bits)}]"
-        raise ValueError(f"{name} has {bits:,} bits; the limit is {MAX_PRODUCT_BITS:,} (2^27)")
-    return bits
