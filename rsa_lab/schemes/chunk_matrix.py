@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from rsa_lab.arithmetic.ring import Backend, Ring
+from rsa_lab.arithmetic.threads import one_ahead
 from rsa_lab.errors import NotInvertible
 from rsa_lab.schemes.pmkrsa_format import HEADER_BYTES, Layout
 from rsa_lab.schemes.rsa import PrivateKey, PublicKey, decryption
@@ -114,13 +115,3 @@ def _row_products(ring: Ring[Any], batch: Any) -> list[int]:
         products = ring.multiply(ring.take(batch, left), ring.take(batch, right))
         batch = ring.concatenate([products, ring.take(batch, odd_column)])
     return ring.to_ints(batch)
-
-
-def one_ahead(batches: Iterator[Any]) -> Iterator[Any]:
-    """Each batch once the next has been started, so that a GPU computes while we convert."""
-    started = []
-    for batch in batches:
-        started.append(batch)
-        if len(started) > 1:
-            yield started.pop(0)
-    yield from started
