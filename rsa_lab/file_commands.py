@@ -5,7 +5,7 @@ import getpass
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from rsa_lab.cluster.errors import ClusterError, RankFailed
 from rsa_lab.cluster.files import FileJob
 from rsa_lab.schemes import key_writing
 from rsa_lab.schemes.container import MIN_KEY_BITS, ContainerError
-from rsa_lab.schemes.key_reading import PasswordNeeded, load_key, read_small_file
+from rsa_lab.schemes.key_reading import KeyFileError, PasswordNeeded, load_key, read_small_file
 from rsa_lab.schemes.keygen import MAX_BITS, generate_key
 from rsa_lab.schemes.rsa import PrivateKey, PublicKey
 
@@ -111,8 +111,12 @@ def _check_output(path: Path, force: bool, inputs: dict[str, Path | None]) -> No
 
 
 def _unlocked_key(path: Path, password_file: Path | None) -> PublicKey | PrivateKey:
+    password = _password(password_file)
+    if password and password != password.strip():  # An editor may have added the spaces.
+        with suppress(KeyFileError):
+            return load_key(path, password.strip())
     try:
-        return load_key(path, _password(password_file))
+        return load_key(path, password)
     except PasswordNeeded as error:
         if not sys.stdin.isatty():
             raise ValueError(f"{error}; give --password-file") from None

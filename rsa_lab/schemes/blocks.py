@@ -1,12 +1,13 @@
 """One exponent and one modulus, applied to any number of blocks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, SupportsIndex
 
 from rsa_lab.arithmetic.choice import Job, choose_backend
 from rsa_lab.arithmetic.operands import as_ints
 from rsa_lab.arithmetic.ring import Backend, Ring
+from rsa_lab.arithmetic.threads import one_ahead
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,16 +49,25 @@ class BlockPower:
                 raise ValueError(f"{name}[{index}] is not in [0, n) for this {bits}-bit key")
         chosen = self.choose(len(values), backend, threads)
         ring, step = chosen.ring([self.n]), self.chunk_blocks(chosen)
+        chunks = (values[start : start + step] for start in range(0, len(values), step))
         results: list[int] = []
-        for start in range(0, len(values), step):
-            results += ring.to_ints(self._power(ring, ring.from_ints(values[start : start + step])))
+        for batch in one_ahead(self._power(ring, ring.from_ints(chunk)) for chunk in chunks):
+            results += ring.to_ints(batch)
         return results[0] if single else results  # type: ignore[return-value]
 
     def of_bytes(self, data: bytes, width: int, out_width: int, backend: Backend) -> bytes:
         """The powers of big-endian blocks of `width` bytes, as blocks of `out_width` bytes."""
-        ring, step = backend.ring([self.n]), self.chunk_blocks(backend) * width
-        batches = (ring.from_bytes(data[at : at + step], width) for at in range(0, len(data), step))
-        return b"".join([ring.to_bytes(self._power(ring, batch), out_width) for batch in batches])
+        step = self.chunk_blocks(backend) * width
+        chunks = (data[start : start + step] for start in range(0, len(data), step))
+        return b"".join(self.of_chunks(chunks, width, out_width, backend))
+
+    def of_chunks(
+        self, chunks: Iterable[bytes], width: int, out_width: int, backend: Backend
+    ) -> Iterator[bytes]:
+        """`of_bytes` for each chunk. A GPU works on one while the caller prepares the next."""
+        ring = backend.ring([self.n])
+        for batch in one_ahead(self._power(ring, ring.from_bytes(c, width)) for c in chunks):
+            yield ring.to_bytes(batch, out_width)
 
     def _power(self, ring: Ring[Any], batch: Any) -> Any:
         if self.primes:

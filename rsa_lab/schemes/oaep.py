@@ -111,11 +111,12 @@ def encrypt(
                 f"messages[{index}] has {len(message):,} bytes, and a block under this key and "
                 f"hash holds at most {padding.capacity:,}"
             )
-    step = power.chunk_blocks(backend)
+    width, step = power.width, power.chunk_blocks(backend)
+    chunks = (messages[start : start + step] for start in range(0, len(messages), step))
+    padded = (padding.pad(chunk, padding.fresh_seeds(len(chunk))) for chunk in chunks)
     ciphertexts: list[bytes] = []
-    for chunk in (messages[start : start + step] for start in range(0, len(messages), step)):
-        padded = padding.pad(chunk, padding.fresh_seeds(len(chunk)))
-        ciphertexts += split(power.of_bytes(padded, power.width, power.width, backend), power.width)
+    for blocks in power.of_chunks(padded, width, width, backend):
+        ciphertexts += split(blocks, width)
     return ciphertexts
 
 
@@ -128,12 +129,12 @@ def decrypt(
     for index, ciphertext in enumerate(ciphertexts):
         if len(ciphertext) != width or ciphertext >= modulus:
             raise DecryptionError(index)
+    chunks = (b"".join(ciphertexts[at : at + step]) for at in range(0, len(ciphertexts), step))
     messages: list[bytes] = []
-    for start in range(0, len(ciphertexts), step):
-        chunk = b"".join(ciphertexts[start : start + step])
-        found, valid = padding.unpad(power.of_bytes(chunk, width, width, backend))
+    for blocks in power.of_chunks(chunks, width, width, backend):
+        found, valid = padding.unpad(blocks)
         if not valid.all():
-            raise DecryptionError(start + int(valid.argmin()))
+            raise DecryptionError(len(messages) + int(valid.argmin()))
         messages += found
     return messages
 

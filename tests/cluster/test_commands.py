@@ -12,9 +12,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from rsa_lab import generate_key
+from rsa_lab import generate_key, load_key
 from rsa_lab.cli import main
-from rsa_lab.schemes.key_reading import load_key
 from tests.cluster.tasks import assert_all_end
 from tests.openssl import openssl
 
@@ -56,6 +55,7 @@ def test_a_new_key_pair_encrypts_and_decrypts_and_openssl_accepts_it():
     "content",
     [
         b"s\xc3\xa9 same",
+        b"s\xc3\xa9 same \t\n",
         b"s\xc3\xa9 same\r\nmore\r\n",
         *map("sé same\n".encode, ["utf-8-sig", "utf-16"]),
     ],

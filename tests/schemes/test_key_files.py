@@ -5,8 +5,7 @@ import textwrap
 
 import pytest
 
-from rsa_lab import PrivateKey, PublicKey, generate_key
-from rsa_lab.schemes.key_reading import load_key
+from rsa_lab import PrivateKey, PublicKey, generate_key, load_key
 from rsa_lab.schemes.key_writing import PRIVATE_FORMS, PUBLIC_FORMS
 from tests.openssl import openssl, run_tool
 from tests.vectors import vector_path
