@@ -1,0 +1,54 @@
+"""Before a shape's kernels are first used on a card, they must agree with gmpy2."""
+
+import random
+from itertools import chain
+from typing import Any
+
+from rsa_lab.arithmetic.gmp import GmpBackend
+from rsa_lab.arithmetic.ring import Ring
+from rsa_lab.arithmetic.stress import stressing_moduli, stressing_residues
+
+_MODULI = 3
+_RESIDUES_EACH = 3
+_EXPONENTS = [0b11_10_01_11_00_11_11, 0, 0b10_11_11_10_11_01_01, 1]
+
+
+class SelfCheckFailed(RuntimeError):
+    """A kernel gave a wrong answer. Unlike a missing card, this must stop a run."""
+
+
+def check_moduli(bits: int, *, odd: bool) -> list[int]:
+    """Two moduli that fill `bits` bits, and one that leaves the top limb empty."""
+    source = random.Random(bits)
+    full = stressing_moduli(bits, _MODULI, source, odd=odd)
+    return [full[0], full[-1], stressing_moduli(bits - 37, _MODULI, source, odd=odd)[-1]]
+
+
+def check_ring(ring: Ring[Any], description: str) -> None:
+    """Compare every operation with gmpy2's, on operands that make carries ripple."""
+    source, oracle = random.Random(0), GmpBackend().make_ring(ring.moduli, "auto")
+
+    def operands(skip: int) -> list[int]:
+        pools = [stressing_residues(n, skip + _RESIDUES_EACH, source)[skip:] for n in ring.moduli]
+        return list(chain.from_iterable(zip(*pools, strict=True)))
+
+    a, b = operands(0), operands(8)
+    width = -(-max(ring.moduli).bit_length() // 8)
+    data = b"".join(x.to_bytes(width) for x in reversed(a))
+
+    def results(of: Ring[Any]) -> dict[str, Any]:
+        x, y = of.from_ints(a), of.from_ints(b)
+        return {
+            "add": of.to_ints(of.add(x, y)),
+            "subtract": of.to_ints(of.subtract(y, x)),
+            "multiply": of.to_ints(of.multiply(of.concatenate([x, x]), of.concatenate([x, y]))),
+            "power": of.to_ints(of.power(of.add(x, y), _EXPONENTS)),
+            "byte conversion": of.to_bytes(of.from_bytes(data, width), width),
+        }
+
+    expected = results(oracle)
+    if wrong := [name for name, found in results(ring).items() if found != expected[name]]:
+        raise SelfCheckFailed(
+            f"{description} disagree with gmpy2 in {', '.join(wrong)}; do not use this card's "
+            "results, and report this with the output of `rsa-lab doctor`"
+        )
