@@ -7,7 +7,10 @@ from rsa_lab.arithmetic.job import Job
 
 def cpu_seconds(job: Job, threads: int) -> float:
     """For plain products, or modular ones above MAX_POWER_BITS; int to int."""
-    converting, transforming = 0.4e-9 * job.bits, 0.65e-9 * job.bits * (8 / best_unit().lanes) ** 0.7
+    converting, transforming = (
+        0.4e-9 * job.bits,
+        0.65e-9 * job.bits * (8 / best_unit().lanes) ** 0.7,
+    )
     if job.moduli == 0:
         each = 4e-5 + converting + transforming
     else:

@@ -1,7 +1,7 @@
 """Encrypt: c = bit + 2·u(r) mod d, for a random polynomial u with coefficients -1, 0 and 1."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Generic
 
@@ -13,6 +13,7 @@ from rsa_lab.schemes.fhe.parameters import NOISE_TERMS
 
 Noise = NDArray[np.int8]
 """One row of n coefficients for each bit."""
+NoiseSource = Callable[[int, int, random.Random], Noise]
 
 
 def sparse_noise(count: int, dimension: int, source: random.Random) -> Noise:

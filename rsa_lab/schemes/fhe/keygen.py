@@ -1,7 +1,6 @@
 """KeyGen: a lattice, then its secret squashed into shares that Recrypt can add up."""
 
 import random
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import gmpy2
@@ -10,7 +9,7 @@ import numpy as np
 from rsa_lab.arithmetic.choice import Job, choose_backend
 from rsa_lab.arithmetic.operands import as_integer
 from rsa_lab.arithmetic.ring import Backend, Batch, Ring
-from rsa_lab.schemes.fhe.encryption import Encryptor, Noise, sparse_noise
+from rsa_lab.schemes.fhe.encryption import Encryptor, NoiseSource, sparse_noise
 from rsa_lab.schemes.fhe.keys import PublicKey, SecretKey
 from rsa_lab.schemes.fhe.lattice import Lattice, draw_lattice
 from rsa_lab.schemes.fhe.parameters import (
@@ -71,7 +70,7 @@ class KeyMaterial:
 
     def keys(self, backend: Backend, source: random.Random) -> tuple[PublicKey, SecretKey]:
         ring = backend.ring([self.lattice.determinant])
-        public = PublicKey(_encryptor(ring, self.lattice), self.recryptor(ring), source)
+        public = PublicKey(encryptor_for(ring, self.lattice), self.recryptor(ring), source)
         return public, SecretKey(ring, self.lattice.secret)
 
 
@@ -79,7 +78,7 @@ def draw_material(
     dimension: int,
     source: random.Random,
     backend: Backend,
-    noise: Callable[[int, int, random.Random], Noise] = sparse_noise,
+    noise: NoiseSource = sparse_noise,
 ) -> KeyMaterial:
     """Draw a lattice and squash its secret. `noise` is that of the selectors."""
     lattice = draw_lattice(dimension, source, backend)
@@ -88,7 +87,7 @@ def draw_material(
     bits = np.zeros((BLOCKS, SELECTORS), int)
     for side in PAIRS:
         bits[np.arange(BLOCKS), side[positions]] = 1
-    encryptor, selectors = _encryptor(ring, lattice), []
+    encryptor, selectors = encryptor_for(ring, lattice), []
     for row in bits.tolist():
         selectors += ring.to_ints(encryptor.batched(row, noise(SELECTORS, dimension, source)))
     return KeyMaterial(lattice, _block_bases(ring, lattice, positions, source), selectors)
@@ -106,7 +105,7 @@ def _block_bases(
     return bases + ring.to_ints(ring.multiply(rest, ring.from_ints([int(gmpy2.invert(last, d))])))
 
 
-def _encryptor(ring: Ring[Batch], lattice: Lattice) -> Encryptor[Batch]:
+def encryptor_for(ring: Ring[Batch], lattice: Lattice) -> Encryptor[Batch]:
     """A window near the square root of n stores the fewest powers."""
     dimension = len(lattice.generator)
     return Encryptor(ring, lattice.root, dimension, window=1 << (dimension.bit_length() - 1) // 2)
