@@ -10,7 +10,7 @@ def test_the_job_ends_at_once_on_a_node_with_no_gpu(tmp_path):
     command = Path(sys.executable).with_name("rsa-lab")
     environment = {**os.environ, "RSA_LAB": str(command), "CUDA_VISIBLE_DEVICES": ""}
     job = subprocess.run(
-        ["bash", SCRIPT, "alshorman2018"],
+        ["bash", SCRIPT, "alshorman2018", "--profile", "smoke"],
         cwd=tmp_path,
         env=environment,
         capture_output=True,
