@@ -5,13 +5,12 @@ from functools import cache
 from importlib.metadata import version
 
 from rsa_lab.arithmetic.cuda.driver import bindings, call
+from rsa_lab.arithmetic.cuda.extra import OLDEST_CARD, OLDEST_DRIVER
 from rsa_lab.errors import BackendUnavailable
 
 EMULATOR_NAME = "PTX emulator"
 """What the tests' stand-in driver calls its card."""
 
-_OLDEST_CARD = {12: (7, 0), 13: (7, 5)}
-_OLDEST_DRIVER = {12: 525, 13: 580}
 _selected = 0
 
 
@@ -84,17 +83,17 @@ def _check_versions(name: str, capability: tuple[int, int], driver_major: int) -
     toolkit = toolkit_major()
     card = f"{name} has compute capability {capability[0]}.{capability[1]}"
     use_12 = "run `make setup CUDA=12` or install 'rsa-lab[cu12]' in place of cu13"
-    if capability < _OLDEST_CARD[12]:
+    if capability < OLDEST_CARD[12]:
         raise BackendUnavailable(f"{card}; the kernels need 7.0 (a V100) or later")
     if driver_major < 12:
         raise BackendUnavailable(
             f"the NVIDIA driver is too old (CUDA {driver_major}); "
-            f"update it to release {_OLDEST_DRIVER[12]} or later"
+            f"update it to release {OLDEST_DRIVER[12]} or later"
         )
-    if toolkit >= 13 and capability < _OLDEST_CARD[13]:
+    if toolkit >= 13 and capability < OLDEST_CARD[13]:
         raise BackendUnavailable(f"{card}, which CUDA 13 does not support; {use_12}")
     if driver_major < toolkit:
         raise BackendUnavailable(
             f"the NVIDIA driver is too old for CUDA {toolkit}; "
-            f"update it to release {_OLDEST_DRIVER[13]} or later, or {use_12}"
+            f"update it to release {OLDEST_DRIVER[13]} or later, or {use_12}"
         )
