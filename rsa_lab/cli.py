@@ -1,7 +1,7 @@
 """The `rsa-lab` command: parsing and dispatch.
 
-Each module in COMMANDS has `add_commands(subparsers)`, whose parsers set `command` to a function of
-the parsed arguments that gives an exit status (None is 0). Only the chosen command's module is imported.
+Each module in COMMANDS has `add_commands(subparsers)`, whose parsers set `command` to a function
+from the parsed arguments to an exit status (None is 0). Only the chosen module is imported.
 """
 
 import argparse

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from rsa_lab.experiments.html import render
 from rsa_lab.experiments.storage import write_atomically
 
 VERDICTS = ("reproduced", "not reproduced", "contradicted", "not testable here")
@@ -24,7 +23,7 @@ def reproduced(measured: str, reason: str) -> Verdict:
 
 
 def reproduced_if(holds: bool, measured: str, reason: str) -> Verdict:
-    """ "reproduced" or "not reproduced". The reason states the rule, and so serves for both."""
+    """Reproduced, or not. The reason states the rule, and so serves for both."""
     return Verdict("reproduced" if holds else "not reproduced", measured, reason)
 
 
@@ -47,12 +46,6 @@ class Claim(NamedTuple):
     measured: str
     verdict: str
     reason: str
-
-    def __repr__(self) -> str:
-        return f"{self.id}: {self.verdict}"
-
-    def _repr_html_(self) -> str:
-        return render("claims", claims=[self])
 
 
 def read_claims(path: Path) -> list[Claim]:

@@ -81,8 +81,8 @@ class Column:
     def with_mean(self, label: str) -> "Column":
         """A further row that holds the mean of the others."""
         rows = list(self.entries.values())
-        means = (statistics.fmean(row[field] for row in rows) for field in range(3))  # type: ignore[misc]
-        entries = {**self.entries, (label,): Entry(*means)._replace(notes=_notes_of(rows))}
+        value, low, high = map(statistics.fmean, zip(*(row[:3] for row in rows), strict=True))
+        entries = {**self.entries, (label,): Entry(value, low, high, _notes_of(rows))}
         return Column(self.axes, entries, ["with_mean", self.recipe, label])
 
     def _project(self, key: Key, axes: Iterable[str]) -> Key:
@@ -185,7 +185,7 @@ def sweeps_in(stored: Any) -> set[str]:
 
 def index_of(axes: Sequence[str], keys: Iterable[Key]) -> "pd.Index[Any]":
     if len(axes) > 1:
-        return pd.MultiIndex.from_tuples(list(keys), names=axes)
+        return pd.MultiIndex.from_tuples(list(keys), names=list(axes))
     return pd.Index([key[0] if key else "" for key in keys], name=axes[0] if axes else None)
 
 

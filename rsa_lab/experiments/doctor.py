@@ -1,7 +1,6 @@
 """`rsa-lab doctor`: what this machine can run, found by running it."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 
 from rsa_kernels.cache import cache_folder
 from rsa_lab.arithmetic.cuda import find_card
@@ -57,10 +56,9 @@ def doctor() -> int:
     _print("peers", f"{machine['gmp']}, {machine['openssl']}")
     _print("cache", cache_folder() or "none can be written; set RSA_LAB_CACHE to a folder that can")
     status = 0
-    essential = {name: partial(_try_backend, name) for name in ("gmp", "textbook", "cpu")}
-    for name, attempt in {**essential, **_OPTIONAL}.items():
+    for name in ("gmp", "textbook", "cpu", *_OPTIONAL):
         try:
-            _print(name, attempt())
+            _print(name, _OPTIONAL[name]() if name in _OPTIONAL else _try_backend(name))
         except _ABSENT as error:
             _print(name, f"unavailable: {error}")
         except Exception as error:  # Whatever is wrong, the other parts deserve their lines.

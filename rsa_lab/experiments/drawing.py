@@ -4,6 +4,7 @@ import io
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -15,6 +16,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLoca
 
 from rsa_lab.experiments.columns import Column
 from rsa_lab.experiments.plots import Figure, Plot
+from rsa_lab.experiments.storage import write_atomically
 from rsa_lab.experiments.timing import CROWDED
 
 # Okabe and Ito's colour-blind-safe set, with a wine and an olive from Paul Tol in place of yellow.
@@ -49,16 +51,24 @@ _NO_DATES: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"Creatio
 
 def assign_styles(figures: Iterable[Figure]) -> dict[str, int]:
     """A style for each label: the same in every figure, and unlike its neighbours' if possible."""
-    styles: dict[str, int] = {}
-    for figure in figures:
-        labels = [label for p in figure.plots for role, label, _ in p.lines() if role != "ideal"]
-        styles |= {n: _FIXED_STYLES[n.lower()] for n in labels if n.lower() in _FIXED_STYLES}
-        for label in labels:
-            if label not in styles:
-                near = Counter(styles[other] for other in set(labels) if other in styles)
-                anywhere = Counter(styles.values())
-                styles[label] = min(range(len(_COLOURS)), key=lambda s: (near[s], anywhere[s]))
+    groups = [figure.labels for figure in figures]
+    labels = dict.fromkeys(label for group in groups for label in group)
+    styles = {n: _FIXED_STYLES[n.lower()] for n in labels if n.lower() in _FIXED_STYLES}
+    for label in labels:
+        if label not in styles:
+            neighbours = {other for group in groups if label in group for other in group}
+            near = Counter(styles[other] for other in neighbours if other in styles)
+            anywhere = Counter(styles.values())
+            styles[label] = min(range(len(_COLOURS)), key=lambda s: (near[s], anywhere[s]))
     return styles
+
+
+def save_figure(figure: Figure, styles: Mapping[str, int], folder: Path) -> bytes:
+    """Write the PNG and the SVG, and return the PNG."""
+    files = draw(figure, styles, ["png", "svg"])
+    for suffix, content in files.items():
+        write_atomically(folder / f"{figure.name}.{suffix}", content)
+    return files["png"]
 
 
 def draw(figure: Figure, styles: Mapping[str, int], formats: Iterable[str]) -> dict[str, bytes]:
@@ -129,8 +139,8 @@ def _panel(axes: Axes, plot: Plot, styles: Mapping[str, int], legend: dict[str, 
                 handle = axes.bar(at, y, step, yerr=errors, color=look["color"], ecolor=_GREY)
         else:
             _line(axes, column, places, role, {**look, "marker": marker})
-            solid = {"ls": "-"} if role != "ideal" else {}
-            handle = Line2D([], [], marker=marker, ms=4, **{**look, **solid})
+            face = look["color"] if role == "measured" else "white"
+            handle = Line2D([], [], marker=marker, ms=4, mfc=face, **look)
         legend.setdefault(label, handle)
         crowded = [key[0] for key, e in column.entries.items() if key and CROWDED in e.notes]
         if crowded and role == "measured" and plot.kind == "lines":
@@ -164,9 +174,9 @@ def _scale(axes: Axes, plot: Plot, labels: list[Any], named: bool) -> None:
     if "y" in plot.log:
         axes.set_yscale("log")
         low, high = axes.get_ylim()
-        if high < 100 * low:
-            steps = (1, 2, 5) if high > 5 * low else range(1, 10)
-            axes.yaxis.set_major_locator(LogLocator(subs=tuple(steps)))
+        if high < 500 * low:
+            steps = (1, 2, 5) if high > 12 * low else (1, 1.5, 2, 3, 5, 7)
+            axes.yaxis.set_major_locator(LogLocator(subs=steps))
         axes.yaxis.set_minor_formatter(NullFormatter())
     elif axes.dataLim.ymin >= 0:
         axes.set_ylim(0, 1.06 * axes.dataLim.ymax or 1)

@@ -87,7 +87,7 @@ def _manager_class(scratch: str, place: Place, made: list[Any]) -> type[AsyncKer
         def kernel_spec(self) -> KernelSpec:
             return spec
 
-        async def start_kernel(self, **options: Any) -> None:
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             # IPython gets a home of its own: the user's may be read-only, or run start-up files.
             environment = {**os.environ, PLACE_VARIABLE: folders, "IPYTHONDIR": scratch}
             await super().start_kernel(**{**options, "env": environment})

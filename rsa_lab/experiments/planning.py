@@ -11,9 +11,9 @@ from rsa_lab.experiments.columns import sweeps_in
 from rsa_lab.experiments.machine import HARDWARE, default_profile, describe_machine
 from rsa_lab.experiments.notebooks import Notebook
 from rsa_lab.experiments.papers import find_paper, paper_slugs
-from rsa_lab.experiments.records import COMPLETE, for_profile, new_record
+from rsa_lab.experiments.records import COMPLETE, for_profile, new_record, read_record
 from rsa_lab.experiments.samples import SampleLog, read_samples
-from rsa_lab.experiments.storage import STAGED, Json, Place, read_json, write_json
+from rsa_lab.experiments.storage import STAGED, Json, Place, write_json
 
 _GUESS_SECONDS = 60
 
@@ -91,7 +91,7 @@ def plan(request: Request) -> list[Task]:
 def _default_names(request: Request) -> list[str]:
     """The papers; but to resume, whichever notebooks were left unfinished."""
     records = sorted(request.folder.glob("*/record.json")) if request.resume else []
-    unfinished = [path.parent.stem for path in records if read_json(path)["status"] != COMPLETE]
+    unfinished = [path.parent.stem for path in records if read_record(path)["status"] != COMPLETE]
     return unfinished or paper_slugs()
 
 
@@ -102,7 +102,7 @@ def _task(request: Request, notebook: Notebook, only: list[str]) -> Task:
     staged = final.beside(STAGED)
     if request.resume and (latest := next((p for p in (staged, final) if p.record.exists()), None)):
         return _resumed_task(request, notebook, only, final, latest)
-    earlier = read_json(final.record) if final.record.exists() else None
+    earlier = read_record(final.record) if final.record.exists() else None
     profile = request.profile or default_profile()
     parameters = _overridden(_defaults(notebook, profile), request.overrides)
     record = new_record(notebook.slug, profile, parameters, "waiting")
@@ -122,7 +122,8 @@ def _task(request: Request, notebook: Notebook, only: list[str]) -> Task:
                 f"run {request.run!r} holds more of {notebook.slug}, measured with {difference}; "
                 "name another run with --run"
             )
-    working = staged if read_samples(final.samples) or final.claims.exists() else final
+    worth_keeping = earlier and (earlier["status"] == COMPLETE or read_samples(final.samples))
+    working = staged if worth_keeping else final
     cells = notebook.only(only) if only else notebook
     return Task(cells, {**record, "only": only}, final, working, seconds, retimed=retimed)
 
@@ -131,7 +132,7 @@ def _resumed_task(
     request: Request, notebook: Notebook, only: list[str], final: Place, working: Place
 ) -> Task:
     """What the request leaves unsaid is as it was; what it says must agree."""
-    record = read_json(working.record)
+    record = read_record(working.record)
     asked = {
         "profile": request.profile or record["profile"],
         "parameters": _overridden(record["parameters"], request.overrides),

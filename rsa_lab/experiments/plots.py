@@ -48,7 +48,8 @@ class Plot:
                 yield role, str(label), as_column(values)
 
     def to_json(self) -> Json:
-        stored = {f.name: {} if f.name in ROLES else getattr(self, f.name) for f in fields(self)}
+        stored: Json = {f.name: getattr(self, f.name) for f in fields(self)}
+        stored |= {role: {} for role in ROLES}
         for role, label, column in self.lines():
             stored[role][label] = column.recipe
         return stored
@@ -78,6 +79,11 @@ class Figure:
         return cls(name, stored["caption"], [Plot.from_json(p, samples) for p in stored["plots"]])
 
     @property
+    def labels(self) -> list[str]:
+        """The labels that need a colour. Ideal lines are grey."""
+        return [name for plot in self.plots for role, name, _ in plot.lines() if role != "ideal"]
+
+    @property
     def remarks(self) -> list[str]:
         """Which measured lines lack points, and why; and what marks the points that are there."""
         missing: dict[str, dict[str, None]] = defaultdict(dict)
@@ -90,5 +96,5 @@ class Figure:
                         missing[entry.notes[0]][label if whole else f"part of {label}"] = None
                     else:
                         marks.update(dict.fromkeys(entry.notes))
-        remarks = [f"Not shown: {', '.join(labels)} ({why})." for why, labels in missing.items()]
-        return remarks + [f"Among the points: {'; '.join(marks)}."] * bool(marks)
+        remarks = [f"Not measured: {', '.join(labels)} ({why})." for why, labels in missing.items()]
+        return remarks + [f"Notes on the timings: {'; '.join(marks)}."] * bool(marks)

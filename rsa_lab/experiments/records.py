@@ -14,7 +14,7 @@ _IN_MANIFEST = ("status", "profile", "parameters", "only", "started", "seconds")
 
 
 def for_profile(parameters: Mapping[str, Any], profile: str) -> Json:
-    """The parameters, with each {"smoke": ..., "quick": ..., "paper": ...} replaced by its choice."""
+    """The parameters, with each dict of a value per profile reduced to this profile's value."""
     if profile not in PROFILES:
         raise ValueError(f"unknown profile {profile!r}: choose from {', '.join(PROFILES)}")
     return {
@@ -43,7 +43,14 @@ def new_record(slug: str, profile: str, parameters: Json, status: str) -> Json:
 def read_records(run: Path) -> dict[str, Json]:
     """The record of each notebook in a run's folder, by slug."""
     paths = sorted(run.glob("*/record.json"))
-    return {path.parent.name: read_json(path) for path in paths if not path.parent.suffix}
+    return {path.parent.name: read_record(path) for path in paths if not path.parent.suffix}
+
+
+def read_record(path: Path) -> Json:
+    record = read_json(path)
+    if missing := {*_IN_MANIFEST, "paper", "code", "machine", "tables", "figures"} - {*record}:
+        raise ValueError(f"{path} is damaged: it lacks {', '.join(sorted(missing))}")
+    return record
 
 
 def write_manifest(run: Path) -> None:
@@ -59,7 +66,7 @@ def write_manifest(run: Path) -> None:
     }
     statuses = [record["status"] for record in records.values()]
     for path in run.glob(f"*{STAGED}/record.json"):
-        statuses.append(read_json(path)["status"])
+        statuses.append(read_record(path)["status"])
         notebooks.setdefault(path.parent.stem, {})["next_attempt"] = statuses[-1]
     manifest = {
         "status": next((status for status in statuses if status != COMPLETE), COMPLETE),

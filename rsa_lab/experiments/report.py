@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rsa_lab.experiments.claims import VERDICTS
-from rsa_lab.experiments.drawing import assign_styles, draw
+from rsa_lab.experiments.drawing import assign_styles, draw, save_figure
 from rsa_lab.experiments.html import TEMPLATES
 from rsa_lab.experiments.latex import write_latex
 from rsa_lab.experiments.saved import Result, read_results
@@ -48,7 +48,7 @@ def write_report(runs: Mapping[str, Mapping[str, Result]], folder: Path) -> Path
 
 
 def _labelled(folders: Sequence[Path]) -> dict[str, Path]:
-    """Each run by its name; and where names clash, as `local` will in a class, by more of its path."""
+    """Each run by its name; where names clash, as `local` will in a class, by more of its path."""
     paths = {
         folder: [part for part in folder.parts[1:-1] if part != "results"] + [folder.name]
         for folder in folders
@@ -90,9 +90,10 @@ def _paper(slug: str, results: Mapping[str, Result], several: bool) -> dict[str,
 
 
 def _picture(result: Result, name: str) -> str:
-    """The figure as base64 SVG. One on disk serves if no sample is newer."""
-    path, samples = result.place.figures / f"{name}.svg", result.place.samples
-    if path.exists() and samples.exists() and path.stat().st_mtime >= samples.stat().st_mtime:
+    """The figure as base64 SVG. One on disk serves unless the samples have changed since."""
+    place, path = result.place, result.place.figures / f"{name}.svg"
+    edited = result.samples and place.samples.stat().st_mtime > place.record.stat().st_mtime
+    if path.exists() and not edited:
         svg = path.read_bytes()
     else:
         svg = draw(result.figures[name], assign_styles(result.figures.values()), ["svg"])["svg"]
@@ -106,9 +107,8 @@ def _restore(result: Result) -> None:
         return  # A run copied from elsewhere has no figures/ folder to go with it.
     result.place.create()
     styles = assign_styles(result.figures.values())
-    for name, figure in result.figures.items():
-        for suffix, content in draw(figure, styles, ["png", "svg"]).items():
-            write_atomically(result.place.figures / f"{name}.{suffix}", content)
+    for figure in result.figures.values():
+        save_figure(figure, styles, result.place.figures)
 
 
 def _machines(runs: Mapping[str, Mapping[str, Result]]) -> dict[str, Json]:

@@ -39,7 +39,9 @@ def reproduce(request: Request) -> int:
                 print(f"{name}: done in {duration(progress.elapsed)}", flush=True)
             elif not signals:
                 failed.append(task.notebook.slug)
-                print(f"{name}: failed: {error}", file=sys.stderr, flush=True)
+                trace = task.working.results / "notebook.ipynb"
+                where = f" (see {trace})" if trace.exists() else ""
+                print(f"{name}: failed: {error}{where}", file=sys.stderr, flush=True)
         write_manifest(request.folder)
         if not signals:
             results = read_results(request.folder.resolve())

@@ -1,5 +1,6 @@
 """The object through which a notebook measures, and saves its tables, figures and claims."""
 
+import base64
 import itertools
 import json
 import os
@@ -10,7 +11,7 @@ from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import pandas as pd
-from IPython.display import HTML, Image, display
+from IPython.display import display
 from tqdm import tqdm
 
 from rsa_lab.arithmetic.threads import usable_cpus
@@ -72,6 +73,7 @@ class Run:
         self._log.drop_unfinished()
         self._sweeps: set[str] = set()
         self._figures: dict[str, Figure] = {}
+        self._styles: dict[str, int] = {}
         self._claims: dict[str, Claim] = {}
 
     def sweep(
@@ -134,21 +136,24 @@ class Run:
         table = Table(name, title or name, columns, self._paper.printed(name))
         write_atomically(self._place.results / f"{name}.csv", table.to_csv())
         self._save("tables", name, table.to_json())
-        _show(HTML(table.to_html()))
+        _show({"text/html": table.to_html(), "text/plain": repr(table)})
         return table
 
     def figure(self, number: int | str, *plots: Plot, caption: str) -> None:
         """Save and show the paper's figure of that number, or a further figure by name."""
-        from rsa_lab.experiments.drawing import assign_styles, draw  # matplotlib is slow to load.
+        from rsa_lab.experiments.drawing import assign_styles, save_figure  # Loads matplotlib.
 
         name = f"fig{number}" if isinstance(number, int) else check_file_name(number)
         caption = f"Fig. {number}. {caption}" if isinstance(number, int) else caption
-        figure = self._figures[name] = Figure(name, caption, plots)
-        files = draw(figure, assign_styles(self._figures.values()), ["png", "svg"])
-        for suffix, content in files.items():
-            write_atomically(self._place.figures / f"{name}.{suffix}", content)
-        self._save("figures", name, figure.to_json())
-        _show(Image(files["png"], alt=caption))
+        self._figures[name] = Figure(name, caption, plots)
+        before, self._styles = self._styles, assign_styles(self._figures.values())
+        restyled = {label for label in before if before[label] != self._styles.get(label)}
+        for figure in self._figures.values():  # A new neighbour can make a label change colour.
+            if figure.name == name or restyled.intersection(figure.labels):
+                png = save_figure(figure, self._styles, self._place.figures)
+                shown = {"image/png": base64.b64encode(png).decode(), "text/plain": figure.caption}
+                _show(shown, display_id=f"{id(self)}-{figure.name}", update=figure.name != name)
+        self._save("figures", name, self._figures[name].to_json())
 
     def claim(
         self, id: str, claim: str, published: str, /, **evidence: Any
@@ -161,7 +166,8 @@ class Run:
                 raise TypeError(f"the rule of {id} returned {verdict!r}, not a verdict")
             self._claims[id] = Claim(id, claim, published, **verdict._asdict())
             write_claims(self._place.claims, list(self._claims.values()))
-            _show(self._claims[id])
+            html = render("claims", claims=[self._claims[id]])
+            _show({"text/html": html, "text/plain": f"{id}: {verdict.verdict}"})
             return rule
 
         return judge
@@ -179,5 +185,5 @@ class Run:
         return render("caption", text=f"Profile {self.profile}, on {text}")
 
 
-def _show(thing: object) -> None:
-    display(thing)  # type: ignore[no-untyped-call]
+def _show(by_media_type: dict[str, str], **options: Any) -> None:
+    display(by_media_type, raw=True, **options)  # type: ignore[no-untyped-call]

@@ -29,7 +29,7 @@ class Result:
 
 @dataclass(frozen=True, repr=False)
 class SavedRun:
-    """A run as DataFrames. `samples` and `claims` name each row's notebook in the column `paper`."""
+    """A run as DataFrames. In `samples` and `claims`, the column `paper` has the slug."""
 
     manifest: Json
     samples: pd.DataFrame

@@ -36,7 +36,7 @@ class Layout(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Table:
-    """`table["gpu_ms"]` is a column; `measured` and `published` are DataFrames with like indices."""
+    """`table["gpu_ms"]` is a column; `measured` and `published` are like DataFrames."""
 
     name: str
     title: str
@@ -66,7 +66,7 @@ class Table:
 
     @property
     def axes(self) -> tuple[str, ...]:
-        """The columns that label the rows. An axis that the paper lacks becomes its first column."""
+        """What labels the rows. An axis that the paper lacks becomes its first column."""
         axes, header = next(iter(self.columns.values())).axes, self._printed_header
         if header and len(axes) == 1 and axes[0] not in header and header[0] not in self.columns:
             return (header[0],)

@@ -103,13 +103,12 @@ class Cell:
     def take_sample(self) -> None:
         assert self._trial is not None
         try:
-            times = self._time(self._trial, self._calls or 1)
-            if not self._calls:  # The first timing shows whether a call is long enough to time.
-                self._calls = min(
-                    MOST_CALLS, math.ceil(LOOP_UNDER_SECONDS / max(times[TOTAL], 1e-9))
-                )
-                if self._calls > 1:
-                    times = self._time(self._trial, self._calls)
+            times = self._time(self._trial, 1)
+            if not self._calls:
+                wanted = math.ceil(LOOP_UNDER_SECONDS / max(times[TOTAL], 1e-9))
+                self._calls = min(wanted, MOST_CALLS)
+            if self._calls > 1:  # Too short to time alone; that call has warmed the caches.
+                times = self._time(self._trial, self._calls)
         except _LEAVES_EMPTY as error:
             self._leave_empty(error)
             return

@@ -1,0 +1,206 @@
+"""`rsa-lab reproduce`: its arguments, and what failures and interruptions leave behind."""
+
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+
+from rsa_lab.cli import main
+from rsa_lab.experiments import planning
+from rsa_lab.experiments.notebooks import Notebook
+from rsa_lab.experiments.planning import parse_value
+from tests.experiments.toy import write_notebook
+from tests.notebooks import RSA_LAB
+
+START = """
+import os, subprocess, time
+from pathlib import Path
+from rsa_lab.experiments import Timed, Trial, start_run
+
+run = start_run("toy", profile, sizes=sizes, repeats=repeats)
+
+def cell(n):
+    if n == 2 and Path("hang").exists():
+        child = subprocess.Popen(["sleep", "600"], start_new_session=True)
+        Path("hang").write_text(f"{os.getpid()} {child.pid}")
+        time.sleep(600)
+    return Trial(lambda: Timed(n, float(Path("seconds").read_text())), bool)
+"""
+
+
+@pytest.fixture(autouse=True)
+def toy(tmp_path, monkeypatch):
+    """A notebook whose cells take what the file "seconds" says, and hang if "hang" exists."""
+    monkeypatch.chdir(tmp_path)
+    Path("seconds").write_text("1")
+    write_notebook(
+        tmp_path / "toy.ipynb",
+        'profile = "quick"\nrepeats = 2\nsizes = {"smoke": [1], "quick": [1, 2], "paper": [9]}',
+        START,
+        'first = run.sweep("first", n=run.params.sizes, implementations={"a": cell})',
+        'second = run.sweep("second", n=[1], implementations={"a": cell})',
+        'run.table(1, first, unit="s")',
+        'run.table(2, {"ratio": first["a"] / second["a"]})',
+    )
+
+
+def reproduce(*arguments):
+    return main(["reproduce", "--profile", "quick", *arguments])
+
+
+def column(table, name):
+    return pd.read_csv(f"results/local/toy/table{table}.csv")[name].tolist()
+
+
+def files(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def manifest():
+    return json.loads(Path("results/local/manifest.json").read_text())
+
+
+def interrupt(number):
+    """Start a run, and send it a signal once it hangs. Returns its status and what outlived it."""
+    Path("hang").touch()
+    command = [*RSA_LAB, "reproduce", "toy.ipynb", "--profile", "quick"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        while not Path("hang").read_text():
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.05)
+        started = [psutil.Process(int(pid)) for pid in Path("hang").read_text().split()]
+        assert reproduce("toy.ipynb") == 2  # The run's folder is in use.
+        process.send_signal(number)
+        errors = process.communicate(timeout=120)[1]
+    Path("hang").unlink()
+    assert errors.splitlines() == ["Stopped. The timings so far are kept; go on with --resume."]
+    alive = [p for p in started if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+    return process.returncode, alive
+
+
+@pytest.mark.parametrize("text", ["1024,2048", "[1024, 2048]", " 1024 , 2048, "])
+def test_a_list_may_be_written_in_several_ways(text):
+    assert parse_value("key_bits", text, [768]) == [1024, 2048]
+
+
+def test_a_value_takes_the_kind_of_its_default():
+    assert parse_value("key_bits", "2048", [768]) == [2048]
+    assert parse_value("mb", "1,0.5", [0.1]) == [1, 0.5]
+    assert parse_value("names", "a,'b'", ["x"]) == ["a", "b"]
+    assert parse_value("flag", "false", True) is False
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("toy.ipynb -p size 1", "unknown parameter 'size': choose from repeats, sizes"),
+        ("toy.ipynb -p sizes 1,x", "sizes takes values such as 1, not 'x'"),
+        ("toy.ipynb -p sizes []", "sizes needs at least one value"),
+        ("toy.ipynb -p repeats 0", "repeats must be positive"),
+        ("toy.ipynb:table9", "toy has no 'table9': choose from table1, table2"),
+        ("fadhil", "fadhil2014"),
+        ("toy.ipynb --profile slow", "invalid choice"),
+        ("toy.ipynb --run ../elsewhere", "cannot name a run"),
+        ("toy.ipynb --require tpu", "choose from cuda, mpi"),
+        ("toy.ipynb --out seconds", "Not a directory"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_status_2_before_any_work(arguments, message, capsys):
+    assert reproduce(*arguments.split()) == 2
+    [line] = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not Path("results").exists()
+
+
+def test_an_unmet_requirement_stops_the_run_at_once():
+    command = [*RSA_LAB, "reproduce", "toy.ipynb", "--require", "cuda"]
+    no_cards = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+    done = subprocess.run(command, env=no_cards, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert done.stderr.startswith("rsa-lab: cuda is required")
+    assert not Path("results").exists()
+
+
+def test_a_failed_notebook_does_not_stop_the_next(tmp_path, capsys):
+    write_notebook(tmp_path / "bad.ipynb", 'profile = "quick"', "import json\njson.loads('')")
+    assert reproduce("bad.ipynb", "toy.ipynb", "-p", "sizes", "[3,", "4]") == 1
+    output = capsys.readouterr()
+    assert "failed: JSONDecodeError" in output.err
+    assert "remaining" in output.out
+    assert column(1, "n") == [3, 4]
+    statuses = {slug: entry["status"] for slug, entry in manifest()["notebooks"].items()}
+    assert statuses == {"bad": "failed", "toy": "complete"}
+    everything = b"".join(files("results").values())
+    assert b"this notebook is failed" in everything
+    for path in (tmp_path, sys.base_prefix, Path.home()):
+        assert f"{path}/".encode() not in everything
+
+
+def test_ctrl_c_leaves_no_process_and_resume_keeps_the_finished_cells(monkeypatch, capsys):
+    assert interrupt(signal.SIGINT) == (130, [])
+    assert manifest()["status"] == "interrupted"
+    Path("seconds").write_text("2")
+
+    assert reproduce("toy.ipynb", "--resume", "-p", "sizes", "1,3") == 2
+    assert "begun with sizes = [1, 2], not [1, 3]" in capsys.readouterr().err
+    with monkeypatch.context() as elsewhere:
+        other = {**planning.describe_machine(), "cpu": "abacus"}
+        elsewhere.setattr(planning, "describe_machine", lambda: other)
+        assert reproduce("toy.ipynb", "--resume") == 2
+        assert "not abacus" in capsys.readouterr().err
+
+    assert main(["reproduce", "toy.ipynb", "--resume"]) == 0
+    assert column(1, "a_s") == [1, 2]
+    assert manifest()["status"] == "complete"
+
+
+def test_an_earlier_result_outlives_sigterm_and_a_disk_that_fills():
+    assert reproduce("toy.ipynb") == 0
+    earlier = files("results/local/toy")
+    Path("seconds").write_text("2")
+
+    assert interrupt(signal.SIGTERM) == (143, [])
+    assert files("results/local/toy") == earlier
+
+    def limit_files():  # Writes then fail part-way through samples.csv, as on a full disk.
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    command = [*RSA_LAB, "reproduce", "toy.ipynb", "--profile", "quick", "-p", "repeats", "200"]
+    full = subprocess.run(command, preexec_fn=limit_files, capture_output=True, text=True)
+    assert full.returncode == 1
+    assert "File too large" in full.stderr
+    assert "Traceback" not in full.stderr
+    assert files("results/local/toy") == earlier
+
+    assert reproduce("toy.ipynb", "--resume") == 0
+    assert len(pd.read_csv("results/local/toy/samples.csv")) == 600
+    assert column(1, "a_s") == [2, 2]
+    assert {p.name for p in Path("results/local").iterdir()} == {
+        "toy",
+        "manifest.json",
+        "report.html",
+    }
+
+
+def test_one_table_runs_only_the_cells_it_needs():
+    sources = [cell.source for cell in Notebook.find("toy.ipynb").only(["table1"]).code_cells]
+    assert len(sources) == 4
+    assert not any("second =" in source for source in sources)
+
+
+def test_timing_one_table_again_keeps_the_rest_of_a_result_and_updates_what_follows(capsys):
+    assert reproduce("toy.ipynb") == 0
+    Path("seconds").write_text("3")
+    assert reproduce("toy.ipynb:table1", "-p", "sizes", "5") == 2
+    assert "name another run" in capsys.readouterr().err
+    assert reproduce("toy.ipynb:table1") == 0
+    assert column(1, "a_s") == [3, 3]
+    assert column(2, "ratio")[0] == 3

@@ -1,0 +1,136 @@
+"""Columns, and the tables and figures made of them."""
+
+import inspect
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rsa_lab import experiments
+from rsa_lab.experiments import Plot, stack, start_run
+from rsa_lab.experiments.columns import from_recipe
+from rsa_lab.experiments.run import Run
+from tests.experiments.toy import absent, taking
+
+WAYS = {"own": taking(1e-3), "sequential": taking(4e-3), "multithread": taking(1e-3, 2e-3, 3e-3)}
+WAYS["gpu"] = absent("no card")
+
+
+@pytest.fixture
+def sweep(run):
+    return run.sweep("s", key_bits=[768, 1024], implementations=WAYS)
+
+
+def test_a_table_has_the_published_columns_then_ours_then_the_note(run, sweep, saved):
+    table = run.table(3, sweep)
+    assert (saved / "table3.csv").read_text().splitlines() == [
+        "key_bits,sequential_ms,multithread_ms,gpu_ms,own_ms,note",
+        "768,3072,1536,,768,gpu_ms: no card",
+        "1024,4096,2048,,1024,gpu_ms: no card",
+    ]
+    assert table.published.sequential_ms[768] == 0.56
+    assert table.measured.sequential_ms[768] == 3072
+    [published, measured, *_] = table.layout().rows[0][1]
+    assert (published.text, measured.text) == ("0.56", "3072")
+
+
+def test_a_smaller_profile_marks_its_rows_as_reduced(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run = start_run("mine", "quick", sizes={"smoke": [1], "quick": [2], "paper": [3]})
+    table = run.table("t", run.sweep("s", n=run.params.sizes, implementations={"a": taking(1)}))
+    assert table.to_csv() == "n,a_ms,note\n2,2000,reduced (quick profile)\n"
+
+
+def test_a_table_without_a_published_column_is_refused(run, sweep):
+    with pytest.raises(ValueError, match="lacks the published columns cryptopp_ms"):
+        run.table(1, sweep)
+
+
+def test_a_calculated_table_keeps_long_integers_exact(run):
+    frame = pd.DataFrame({"value": [3**200, 7]}, pd.Index(["n", "e"], name="name"))
+    table = run.table("key", frame)
+    assert table.to_csv() == f"name,value,note\nn,{3**200},\ne,7,\n"
+    assert table.measured.value["n"] == 3**200
+
+
+def test_arithmetic_carries_spreads_and_reasons(sweep):
+    speedup = sweep["sequential"] / sweep["multithread"]
+    assert speedup.entries[(768,)][:3] == pytest.approx((2, 4 / 3, 4))
+    assert (sweep["sequential"] / sweep["gpu"]).entries[(768,)].notes == ("no card",)
+
+
+def test_every_kind_of_column_is_rebuilt_from_its_recipe(sweep):
+    time = sweep["sequential"]
+    cases = [
+        (time.at(key_bits=np.int64(768)) / time, {768: 1, 1024: 0.75}),
+        (time.labels("key_bits") / time, {768: 250, 1024: 250}),
+        (np.float64(1000) * time - 72, {768: 3000, 1024: 4024}),
+        (pd.Series({768: 6.144, 1024: 4.096}) / time, {768: 2, 1024: 1}),
+        ((time + time).with_mean("mean"), {768: 6.144, 1024: 8.192, "mean": 7.168}),
+        (stack("row", {"x": time.at(key_bits=768), "y": 5}), {"x": 3.072, "y": 5}),
+    ]
+    for column, expected in cases:
+        rebuilt = from_recipe(json.loads(json.dumps(column.recipe)), sweep.samples)
+        assert column.series.to_dict() == rebuilt.series.to_dict() == pytest.approx(expected)
+
+
+def test_a_figure_names_what_it_lacks_and_draws_each_role_its_own_way(run, sweep, tmp_path):
+    lines = sweep.columns()
+    others = {"published": {"own": {768: 1, 1024: 2}}, "projected": {"own": {1024: 1, 4096: 3}}}
+    run.figure(
+        3,
+        Plot(lines, "size ($)", "time (s)", log="xy", ideal={"limit": 2}, **others),
+        Plot(lines, "size", "time (s)", kind="bars"),
+        Plot(lines, "size", "time (s)", kind="stacked"),
+        Plot({"gpu": lines["gpu"]}, "size", "time (s)", log="xy"),
+        caption="Times.",
+    )
+    svg = (tmp_path / "figures/notebook/fadhil2014/fig3.svg").read_text()
+    expected = ["Fig. 3. Times.", "Not measured: gpu (no card).", "size ($)", "nothing measured"]
+    assert [
+        text for text in [*expected, "published", "projected", "limit"] if text not in svg
+    ] == []
+
+
+def test_a_label_has_one_colour_in_all_figures_and_differs_from_its_neighbours(run, tmp_path):
+    def colours(name, *labels):
+        run.figure(name, Plot({label: {1: 1} for label in labels}, "x", "y"), caption="")
+        return colours_on_disk(name)
+
+    def colours_on_disk(name):
+        svg = (tmp_path / f"figures/notebook/fadhil2014/{name}.svg").read_text()
+        return set(re.findall(r"stroke: (#\w{6}); stroke-width: 1.6", svg))
+
+    colours("first", "mine")
+    fixed, together = colours("second", "cpu", "GPU"), colours("third", "cpu", "gpu", "mine")
+    assert len(together) == 3
+    assert colours_on_disk("first") == together - fixed
+
+
+def test_the_names_that_notebooks_use_keep_their_arguments():
+    public = {name: getattr(experiments, name) for name in experiments.__all__}
+    public |= {name: value for name, value in vars(Run).items() if not name.startswith("_")}
+    del public["EmptyCell"]
+    assert {name: " ".join(inspect.signature(f).parameters) for name, f in public.items()} == {
+        "Plot": "measured x y title log kind published projected ideal",
+        "Timed": "result seconds parts",
+        "Trial": "call check warm_up workers cores note",
+        "contradicted": "measured reason",
+        "not_testable": "missing measured",
+        "on_cpu": "threads knobs",
+        "on_gmp": "threads",
+        "on_gpu": "knobs",
+        "on_textbook": "threads knobs",
+        "reproduced": "measured reason",
+        "reproduced_if": "holds measured reason",
+        "seeded_key": "bits seed e prime_count",
+        "stack": "axis columns",
+        "start_run": "slug profile parameters",
+        "claim": "self id claim published evidence",
+        "figure": "self number plots caption",
+        "published": "self number",
+        "sweep": "self name implementations workload repeats axes",
+        "table": "self number data title unit",
+    }
