@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+SPIN_SECONDS = 0.002
+LONGEST_SLEEP_SECONDS = 0.05
+
 
 class Phases(NamedTuple):
     """Seconds on the master's clock. `gather` includes the wait for any slower rank."""
@@ -27,12 +30,14 @@ class Team:
     """Every rank must call the same methods in the same order.
 
     MPI's blocking calls spin, and starve the ranks that have work where cores are shared. These
-    poll instead, and offer the core to others between polls, which costs nothing on a free core.
+    poll instead: without a pause where each rank has a core, and otherwise with growing sleeps.
     """
 
     comm: "MPI.Intracomm"
     threads: int
     """This rank's share of its host's CPUs."""
+    crowded: bool
+    """Whether this host has more ranks than CPUs."""
     progress: Callable[[int], object]
 
     @property
@@ -75,8 +80,8 @@ class Team:
 
     def broadcast(self, value: T, *, idle: bool = False) -> T:
         """The master's value, on every rank. If `idle`, the others sleep until it comes."""
-        while idle and self.rank and not self.comm.Iprobe(0):
-            time.sleep(min(self.size, 50) / 1000)  # The more ranks, the less often each looks.
+        if idle and self.rank:
+            _poll(lambda: self.comm.Iprobe(0), patient=True)
         result: T = pickle.loads(self._scatter([pickle.dumps(value)] * self.size))
         return result
 
@@ -85,17 +90,17 @@ class Team:
         return self.broadcast(list(map(pickle.loads, self._gather(pickle.dumps(value)))))
 
     def barrier(self) -> None:
-        _finish([self.comm.Ibarrier()])
+        self._finish([self.comm.Ibarrier()])
 
     def _scatter(self, parts: Sequence[bytes | memoryview]) -> bytes:
         if self.rank:
             return bytes(self._receive(0))
-        _finish([self.comm.Isend(parts[rank], rank) for rank in range(1, self.size)])
+        self._finish([self.comm.Isend(parts[rank], rank) for rank in range(1, self.size)])
         return bytes(parts[0])
 
     def _gather(self, result: bytes) -> list[bytes | bytearray]:
         if self.rank:
-            _finish([self.comm.Isend(result, 0)])
+            self._finish([self.comm.Isend(result, 0)])
             return []
         return [result, *map(self._receive, range(1, self.size))]
 
@@ -103,14 +108,22 @@ class Team:
         from mpi4py import MPI  # Only ranks get here.
 
         status = MPI.Status()
-        while not self.comm.Iprobe(source, status=status):
-            os.sched_yield()
+        _poll(lambda: self.comm.Iprobe(source, status=status), self.crowded)
         buffer = bytearray(status.count)
-        _finish([self.comm.Irecv(buffer, source)])
+        self._finish([self.comm.Irecv(buffer, source)])
         return buffer
 
+    def _finish(self, requests: Sequence["MPI.Request"]) -> None:
+        for request in requests:
+            _poll(request.Test, self.crowded)
 
-def _finish(requests: Sequence["MPI.Request"]) -> None:
-    for request in requests:
-        while not request.Test():
+
+def _poll(done: Callable[[], bool], patient: bool) -> None:
+    """Wait until done(). A patient wait soon sleeps, and so is up to a twentieth longer."""
+    start = time.perf_counter()
+    while not done():
+        waited = time.perf_counter() - start
+        if patient and waited > SPIN_SECONDS:
+            time.sleep(min(waited / 20, LONGEST_SLEEP_SECONDS))
+        else:
             os.sched_yield()

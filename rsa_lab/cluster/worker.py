@@ -66,14 +66,15 @@ def _join(ranks: int) -> tuple[Team, tuple[str, int, bool]]:
         )
     cpus = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(usable_cpus())
     host = MPI.Get_processor_name()
-    places = Team(world, 1, _progress).allgather((host, set(cpus)))
+    places = Team(world, 1, True, _progress).allgather((host, set(cpus)))
     neighbours = [rank for rank, place in enumerate(places) if place[0] == host]
     host_cpus = len(set().union(*(places[rank][1] for rank in neighbours)))
     select_card(neighbours.index(world.rank))
     if world.rank == neighbours[0]:
         check_room(len(neighbours))
-    team = Team(world, max(1, min(len(cpus), host_cpus // len(neighbours))), _progress)
-    oversubscribed = any(team.allgather(len(neighbours) > host_cpus))
+    threads = max(1, min(len(cpus), host_cpus // len(neighbours)))
+    team = Team(world, threads, len(neighbours) > host_cpus, _progress)
+    oversubscribed = any(team.allgather(team.crowded))
     return team, (library, len({name for name, _ in places}), oversubscribed)
 
 

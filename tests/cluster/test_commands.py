@@ -15,6 +15,7 @@ import pytest
 from rsa_lab import generate_key, load_key
 from rsa_lab.cli import main
 from tests.cluster.tasks import assert_all_end
+from tests.cuda.emulator import emulator_environment
 from tests.openssl import openssl
 
 TEXT = bytes(range(256)) * 20
@@ -84,6 +85,15 @@ def test_a_terminal_is_asked_for_the_password_and_shown_progress():
     assert b"0%|" in shown
     assert b"sesame" not in shown
     assert Path("out").read_bytes() == TEXT
+
+
+@pytest.mark.usefixtures("mpi")
+def test_ranks_compute_on_the_cuda_back_end():
+    Path("plain").write_bytes(TEXT[:100])
+    arguments = "encrypt --key key.pub --ranks 2 --backend cuda --force plain sealed"
+    subprocess.run([*COMMAND, *arguments.split()], env=emulator_environment(), check=True)
+    assert run("decrypt --key key sealed out") == 0
+    assert Path("out").read_bytes() == TEXT[:100]
 
 
 def test_the_input_may_be_a_pipe():

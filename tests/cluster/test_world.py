@@ -60,6 +60,7 @@ def test_idle_ranks_leave_the_cores_alone(three):
     def busy_seconds():
         return sum(sum(process.cpu_times()[:2]) for process in ranks_and_helpers())
 
+    time.sleep(0.2)
     before, start = busy_seconds(), time.monotonic()
     time.sleep(0.5)
     assert busy_seconds() - before < (time.monotonic() - start) / 4

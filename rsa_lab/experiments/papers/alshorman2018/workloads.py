@@ -7,7 +7,9 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from typing import TypeAlias
 
+from rsa_lab.arithmetic.cuda import find_card
 from rsa_lab.arithmetic.ring import Backend
+from rsa_lab.arithmetic.word import MAX_WORD_BITS
 from rsa_lab.cluster import trials
 from rsa_lab.cluster.errors import ClusterError
 from rsa_lab.cluster.world import World
@@ -44,6 +46,8 @@ def round_trip(
     world_of: WorldOf, key: PrivateKey, seed: int, backend: str, *, ranks: int, file_kb: int
 ) -> Trial:
     """Encrypt a text and decrypt it again, from the first scatter to the last gather."""
+    if backend == "cuda" and key.n.bit_length() > MAX_WORD_BITS and find_card().emulated:
+        raise EmptyCell("an emulated kernel is never timed")
     world = world_of(ranks)
 
     def call() -> Timed:
