@@ -7,10 +7,11 @@ caller does next, waiting has then cost at most twice what foresight would have.
 
 import math
 import sys
-from dataclasses import dataclass
+from collections import defaultdict
 
 from rsa_kernels.cpu.unit import best_unit, has_fused_multiply_add
-from rsa_lab.arithmetic import gmp, lane_costs
+from rsa_lab.arithmetic import cuda, gmp, lane_costs
+from rsa_lab.arithmetic.huge import costs as huge_costs
 from rsa_lab.arithmetic.job import Job
 from rsa_lab.arithmetic.ring import MAX_POWER_BITS
 
@@ -18,15 +19,8 @@ LOAD_SECONDS = 1.0
 CALL_SECONDS = 3e-5
 """What a call to our kernels costs before any arithmetic, beyond one to GMP."""
 
-
-@dataclass
-class Ledger:
-    """The time that jobs have spent on GMP while the kernels were not loaded."""
-
-    seconds: float = 0.0
-
-
-_ledger = Ledger()
+_seconds_on_gmp: defaultdict[str, float] = defaultdict(float)
+"""For each family of kernels, the time that its jobs have spent on GMP while it was not loaded."""
 
 
 def fastest(job: Job, threads: int) -> str:
@@ -34,12 +28,16 @@ def fastest(job: Job, threads: int) -> str:
     best, seconds = "gmp", gmp_seconds(job, threads)
     if seconds < CALL_SECONDS:
         return best
-    if "rsa_kernels.jit" not in sys.modules:
-        _ledger.seconds += seconds
-        if _ledger.seconds < LOAD_SECONDS:
+    kernels = "rsa_kernels.cpu." + ("ntt.digits" if job.bits > MAX_POWER_BITS else "power")
+    if kernels not in sys.modules:
+        _seconds_on_gmp[kernels] += seconds
+        if _seconds_on_gmp[kernels] < LOAD_SECONDS:
             return best
     if (on_cpu := cpu_seconds(job, threads)) < seconds:
         best, seconds = "cpu", on_cpu
+    # Asking for the GPU's estimate starts its driver, so only a long enough job does that.
+    if seconds > cuda.startup_seconds() and cuda.estimate_seconds(job) < seconds:
+        best = "cuda"
     return best
 
 
@@ -56,6 +54,8 @@ def gmp_seconds(job: Job, threads: int) -> float:
 def cpu_seconds(job: Job, threads: int) -> float:
     if not has_fused_multiply_add():
         return math.inf
+    if job.bits > MAX_POWER_BITS and job.exponent_bits == 0:
+        return huge_costs.cpu_seconds(job, threads)
     if job.bits > MAX_POWER_BITS or job.moduli == 0:
         return math.inf
     unit = best_unit()

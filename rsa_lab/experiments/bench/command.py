@@ -3,10 +3,9 @@
 from argparse import Namespace
 from typing import Any
 
-from rsa_lab.experiments.bench import limits
+from rsa_lab.experiments.bench import all_suites, limits
 from rsa_lab.experiments.bench.processes import footprint
-from rsa_lab.experiments.bench.suites import REPEATS, measure, suites
-from rsa_lab.experiments.bench.targets import targets
+from rsa_lab.experiments.bench.suites import REPEATS, measure
 from rsa_lab.experiments.columns import ColumnLike, as_column
 from rsa_lab.experiments.machine import describe_machine
 from rsa_lab.experiments.storage import PROFILES
@@ -22,7 +21,7 @@ def add_commands(commands: Any) -> None:
 
 
 def _names() -> list[str]:
-    return ["targets", *suites("smoke"), "footprint"]
+    return [*all_suites("smoke"), "footprint"]
 
 
 def _bench(args: Namespace) -> None:
@@ -37,16 +36,14 @@ def _bench(args: Namespace) -> None:
     )
     print("A ratio above 1 means that ours is the faster.", flush=True)
 
-    timed = {"targets": targets(args.profile), **suites(args.profile)}
+    timed = all_suites(args.profile)
     for name in args.suites or _names():
         if name == "footprint":
             figures = footprint(10_000 if args.profile == "smoke" else 1_000_000)
             measured, most = ({k: pair[i] for k, pair in figures.items()} for i in range(2))
             _show(name, "New processes, at 2048 bits", {"measured": measured, "most": most})
             continue
-        sweep = measure(name, timed[name], repeats)
-        shares = limits.shares_of_peak(name, timed[name], sweep)
-        _show(name, timed[name].title, {**timed[name].columns(sweep), **shares})
+        _show(name, timed[name].title, timed[name].columns(measure(name, timed[name], repeats)))
 
 
 def _show(name: str, title: str, columns: dict[str, ColumnLike]) -> None:

@@ -1,12 +1,11 @@
 """The hardware's peak multiply rate, and the multiplies that an exponentiation needs."""
 
 import time
+from collections.abc import Callable
 
 from rsa_kernels.cpu.unit import best_unit
+from rsa_lab.arithmetic import cuda
 from rsa_lab.arithmetic.lane_costs import sliding_window
-from rsa_lab.experiments.bench.suites import Suite
-from rsa_lab.experiments.columns import ColumnLike
-from rsa_lab.experiments.sweeps import Sweep
 
 _ROUNDS = 2_000_000
 
@@ -35,13 +34,13 @@ def describe_unit() -> str:
     return f"{unit.lanes} lanes of {unit.digit_bits}-bit digits, {kind}"
 
 
-def shares_of_peak(name: str, suite: Suite, sweep: Sweep) -> dict[str, ColumnLike]:
-    """For the suites of full exponentiations: the multiplies a second, against the peak rate."""
-    if name != "sizes":
-        return {}
-    peak = cpu_peak_rate() / 1e9
-    needed = {bits: job.count * cpu_products(bits) / 1e9 for bits, job in suite.jobs.items()}
-    return {
-        "peak_gigaproducts_per_s": dict.fromkeys(needed, peak),
-        "percent_of_peak": needed / sweep["cpu"] * (100 / peak),
-    }
+def gpu_products(bits: int) -> float:
+    """The same for the GPU kernels, which have 32-bit limbs and no dedicated squaring."""
+    card = cuda.find_card()
+    return cuda.multiply_ceiling(card) / cuda.power_ceiling(card, bits)
+
+
+YARDSTICKS: dict[str, tuple[Callable[[], float], Callable[[int], float]]] = {
+    "cpu": (cpu_peak_rate, cpu_products),
+    "gpu": (cuda.measure_multiply_rate, gpu_products),
+}

@@ -7,7 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rsa_lab.arithmetic import cuda
 from rsa_lab.arithmetic.threads import usable_cpus
+from rsa_lab.experiments.bench import limits
 from rsa_lab.experiments.bench.jobs import Decryptions, Powers, Products
 from rsa_lab.experiments.columns import ColumnLike
 from rsa_lab.experiments.implementations import on_gpu
@@ -49,6 +51,32 @@ class Suite:
         return {**times, **{f"{a}_vs_{b}": sweep[b] / sweep[a] for a, b in self.ratios}}
 
 
+@dataclass(frozen=True)
+class AgainstPeak(Suite):
+    """Full exponentiations, with the share of the hardware's peak multiply rate that they reach."""
+
+    def columns(self, sweep: Sweep) -> dict[str, ColumnLike]:
+        columns, ours = super().columns(sweep), next(iter(self.contenders))
+        if sweep[ours].series.isna().all():
+            return columns
+        peak_rate, products = limits.YARDSTICKS[ours]
+        peak = peak_rate()
+        at_peak = {bits: job.count * products(bits) / peak for bits, job in self.jobs.items()}
+        return {
+            **columns,
+            "peak_gigaproducts_per_s": dict.fromkeys(self.jobs, peak / 1e9),
+            "percent_of_peak": 100 * (at_peak / sweep[ours]),
+        } | ({"percent_of_ceiling": self._of_ceiling(sweep)} if ours == "gpu" else {})
+
+    def _of_ceiling(self, sweep: Sweep) -> ColumnLike:
+        """Against the rate calculated from the card's size and clock: 60 is the target at 2048."""
+        card = cuda.find_card()
+        least = {
+            bits: job.count / cuda.power_ceiling(card, bits) for bits, job in self.jobs.items()
+        }
+        return 100 * (least / sweep["gpu"])
+
+
 def measure(name: str, suite: Suite, repeats: int) -> Sweep:
     """Time a suite as a notebook would, but keep nothing."""
     ways = suite.sweep_arguments()["implementations"]
@@ -83,7 +111,7 @@ def suites(profile: str) -> dict[str, Suite]:
     thread_counts = sorted({cores, *(1 << i for i in range(cores.bit_length()))})
     busy = Powers(bits, min(1024, 4 * cores * count))
     return {
-        "sizes": Suite(
+        "sizes": AgainstPeak(
             "Batches with a full-length exponent, by modulus size",
             "bits",
             {size: Powers(size, batch_size(profile, size)) for size in sizes},
@@ -139,7 +167,7 @@ def suites(profile: str) -> dict[str, Suite]:
             with_auto,
             auto_ratios,
         ),
-        "gpu": Suite(
+        "gpu": AgainstPeak(
             "Batches that fill a GPU, beside every core of the CPU",
             "bits",
             {size: Powers(size, gpu_batch_size(profile, size)) for size in sizes if size <= 4096},

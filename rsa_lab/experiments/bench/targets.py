@@ -10,12 +10,16 @@ from functools import partial
 
 from rsa_lab.arithmetic.cpu import CpuBackend
 from rsa_lab.arithmetic.gmp import GmpBackend
+from rsa_lab.cluster.errors import ClusterError
+from rsa_lab.cluster.trials import file_decryption_seconds
 from rsa_lab.experiments.bench.jobs import SEED, Decryptions, Powers, Products
 from rsa_lab.experiments.bench.suites import MBIT, Job, Suite, batch_size
 from rsa_lab.experiments.columns import ColumnLike
+from rsa_lab.experiments.keys import seeded_key
 from rsa_lab.experiments.papers.liu2021.workloads import multi_key_rsa
+from rsa_lab.experiments.papers.wang2012 import workloads as wang
 from rsa_lab.experiments.sweeps import Sweep
-from rsa_lab.experiments.timing import Trial
+from rsa_lab.experiments.timing import EmptyCell, Timed, Trial
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,21 @@ def _against_gmp(workload: Callable[..., Trial], must: float) -> Target:
     return Target(partial(workload, CpuBackend()), partial(workload, GmpBackend()), "gmp", must)
 
 
+def _file_on_ranks(ranks: int) -> Trial:
+    """Without start-up, on one thread a rank. The call raises if the file comes back wrong."""
+
+    def call() -> Timed:
+        try:
+            times = file_decryption_seconds(
+                seeded_key(2048, SEED), [ranks], size=3 << 20, repeats=1
+            )
+        except ClusterError as error:
+            raise EmptyCell(str(error).partition("; ")[0]) from None
+        return Timed(times[ranks], times[ranks][0])
+
+    return Trial(call, bool, warm_up=lambda: None, workers=ranks)
+
+
 def targets(profile: str) -> Targets:
     def batch(bits: int) -> Powers:
         return Powers(bits, 256 if profile == "paper" else batch_size(profile, bits))
@@ -99,6 +118,17 @@ def targets(profile: str) -> Targets:
             "PMKRSA-2048 decryption": _against_gmp(
                 partial(pmkrsa, direction="decrypt", file_mb=1 / 32), 2.1
             ),
+            "790-kbit modular product on limbs": _against_gmp(
+                partial(wang.modular_product, bits=790_000, seed=SEED), 4
+            ),
         }
+    if profile == "paper":
+        rows |= {
+            f"FHE {name}, dimension 2048": _against_gmp(partial(job, dimension=2048, seed=SEED), 3)
+            for name, job in {"Decrypt": wang.decrypt, "Recrypt": wang.recrypt}.items()
+        }
+        rows["two MPI ranks decrypt 3 MB"] = Target(
+            partial(_file_on_ranks, 2), partial(_file_on_ranks, 1), "one rank", 1.7
+        )
     contenders = {"ours": lambda target: target.ours(), "peer": lambda target: target.peer()}
     return Targets("Targets, on one thread unless they say otherwise", "target", rows, contenders)
