@@ -9,7 +9,7 @@ import time
 import traceback
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from rsa_lab.arithmetic.cuda import select_card
 from rsa_lab.arithmetic.threads import usable_cpus
@@ -26,7 +26,6 @@ def main(ranks: int) -> None:
         team, facts = _join(ranks)
     except ClusterError as error:
         _give_up("refused", str(error))
-        return
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     if team.rank == 0:
         threading.Thread(target=_listen, args=[requests], daemon=True).start()
@@ -43,6 +42,7 @@ def main(ranks: int) -> None:
     except BaseException as error:
         summary = f"rank {team.rank} of {ranks} raised {type(error).__name__}: {error}"
         _give_up("raised", summary[:400], traceback.format_exc()[-1500:], _portable(error))
+    _leave(team)
 
 
 def _join(ranks: int) -> tuple[Team, tuple[str, int, bool]]:
@@ -78,6 +78,15 @@ def _join(ranks: int) -> tuple[Team, tuple[str, int, bool]]:
     return team, (library, len({name for name, _ in places}), oversubscribed)
 
 
+def _leave(team: Team) -> NoReturn:
+    """Leave MPI together, since finalizing spins, and skip the slow unloading of Numba."""
+    from mpi4py import MPI
+
+    team.barrier()
+    MPI.Finalize()
+    os._exit(0)
+
+
 def _listen(requests: "queue.SimpleQueue[bytes]") -> None:
     """Put requests together from their pieces. An empty request is the signal to finish."""
     pieces = []
@@ -110,7 +119,7 @@ def _portable(error: BaseException) -> BaseException | None:
     return None
 
 
-def _give_up(*message: Any) -> None:
+def _give_up(*message: Any) -> NoReturn:
     """Report, and wait to be ended: if we went first, the launcher might drop the report."""
     _tell(*message)
     time.sleep(10)
