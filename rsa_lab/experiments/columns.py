@@ -236,7 +236,8 @@ def _combine(sign: str, left: Column, right: Column) -> Column:
         else:
             corners = [apply(x, y) for x in (a.low, a.high) for y in (b.low, b.high)]
             value = apply(a.value, b.value)
-            spread = (value, value) if a is b else (min(corners), max(corners))
+            itself = a == b and sign in "-/"  # As in the first row of a speed-up.
+            spread = (value, value) if itself else (min(corners), max(corners))
             entries[key] = Entry(value, *spread, _notes_of([a, b]))
     return Column(wide.axes, entries, [sign, left.recipe, right.recipe])
 

@@ -33,6 +33,16 @@ _FIXED_STYLES = {
 }
 _DASHES: dict[str, Any] = {"measured": "-", "published": "--", "projected": "-.", "ideal": ":"}
 _GREY = "#555555"
+_RING: dict[str, Any] = {
+    "ls": "",
+    "marker": "o",
+    "ms": 9.5,
+    "mfc": "none",
+    "mec": _GREY,
+    "mew": 0.7,
+}
+_ROLES_AS_BARS = {"lines": (), "bars": ("measured", "published"), "stacked": ("measured",)}
+_MOST_MARKERS = 40
 _PANEL_INCHES = 5.2, 3.7
 _SETTINGS: dict[Any, Any] = {
     "font.size": 9,
@@ -87,10 +97,10 @@ def draw(figure: Figure, styles: Mapping[str, int], formats: Iterable[str]) -> d
 
 
 def _compose(figure: Figure, styles: Mapping[str, int]) -> matplotlib.figure.Figure:
-    """Panels two abreast, with one legend to their right and the caption below."""
+    """Panels in rows, with one legend to their right and the caption below."""
     count = len(figure.plots)
-    across, down = min(count, 2), (count + 1) // 2
-    width = across * _PANEL_INCHES[0] + 1.8
+    across = 3 if count % 3 == 0 else min(count, 2)
+    down, width = -(-count // across), min(across, 2.25) * _PANEL_INCHES[0] + 1.8
     paragraphs = [figure.caption, *figure.remarks]
     lines = [line for text in paragraphs for line in textwrap.wrap(text, int(width * 15.5))]
     height = down * _PANEL_INCHES[1] + 0.15 * len(lines)
@@ -101,6 +111,8 @@ def _compose(figure: Figure, styles: Mapping[str, int]) -> matplotlib.figure.Fig
     roles = dict.fromkeys(role for plot in figure.plots for role, _, _ in plot.lines())
     if roles.keys() & {"published", "projected"}:
         legend |= {r: Line2D([], [], c=_GREY, ls=_DASHES[r]) for r in roles if r != "ideal"}
+    if any(plot.kind == "lines" and CROWDED in plot.notes for plot in figure.plots):
+        legend[CROWDED] = Line2D([], [], **_RING)
     if legend:
         names = [textwrap.fill(name, 24) for name in legend]
         canvas.legend(legend.values(), names, loc="outside right upper", handlelength=2.6)
@@ -118,38 +130,30 @@ def _panel(axes: Axes, plot: Plot, styles: Mapping[str, int], legend: dict[str, 
     labels = list(dict.fromkeys(key[0] for _, _, c in lines if c.axes for key in c.entries))
     named = plot.kind != "lines" or any(isinstance(label, str) for label in labels)
     places = {label: at if named else label for at, label in enumerate(labels)}
-    bars = [c for role, _, c in lines if plot.kind != "lines" and role == "measured" and c.axes]
+    bars = [c for role, _, c in lines if c.axes and role in _ROLES_AS_BARS[plot.kind]]
     stacked = np.zeros(len(labels))
     for role, label, column in lines:
-        style = styles.get(label) if role != "ideal" else None
-        look = {"color": _GREY if style is None else _COLOURS[style], "ls": _DASHES[role]}
-        if role == "ideal":
-            look["ls"] = (0, (1, 1.5 + 2 * [*map(str, plot.ideal)].index(label)))
-        marker = _MARKERS[style] if style is not None and role != "projected" else ""
+        look = _look(plot, role, label, styles)
         if not column.axes:
-            handle: Any = axes.axhline(float(column), lw=1.2, **look)
-        elif column in bars:
-            at, y, errors = _points(column, places)
-            if plot.kind == "stacked":
-                handle = axes.bar(at, y, 0.7, bottom=stacked[at], color=look["color"])
-                stacked[at] += y
-            else:
-                step = 0.8 / len(bars)
-                at = at + step * (bars.index(column) + 0.5) - 0.4
-                handle = axes.bar(at, y, step, yerr=errors, color=look["color"], ecolor=_GREY)
+            handle: Any = axes.axhline(float(column), lw=1.2, **{**look, "marker": ""})
+        elif column not in bars:
+            handle = _line(axes, column, places, role, look)
+        elif plot.kind == "stacked":
+            x, y, _ = _points(column, places)
+            handle = axes.bar(x, y, 0.7, bottom=stacked[x], color=look["color"])
+            stacked[x] += y
         else:
-            _line(axes, column, places, role, {**look, "marker": marker})
-            face = look["color"] if role == "measured" else "white"
-            handle = Line2D([], [], marker=marker, ms=4, mfc=face, **look)
-        legend.setdefault(label, handle)
-        crowded = [key[0] for key, e in column.entries.items() if key and CROWDED in e.notes]
-        if crowded and role == "measured" and plot.kind == "lines":
-            ringed = [column.entries[(at,)].value for at in crowded]
-            rings = axes.scatter(
-                [places[at] for at in crowded], ringed, 90, "none", ec=_GREY, lw=0.7
-            )
-            legend[CROWDED] = rings
+            handle = _bars(axes, column, places, role, look, bars)
+        if role == "measured" or label not in legend:
+            legend[label] = handle
     _scale(axes, plot, labels, named)
+
+
+def _look(plot: Plot, role: str, label: str, styles: Mapping[str, int]) -> dict[str, Any]:
+    if role == "ideal":  # All are grey, so each has its dots further apart than the last.
+        return {"color": _GREY, "ls": (0, (1, 1.5 + 2 * [*map(str, plot.ideal)].index(label)))}
+    marker = "" if role == "projected" else _MARKERS[styles[label]]
+    return {"color": _COLOURS[styles[label]], "ls": _DASHES[role], "marker": marker}
 
 
 def _points(column: Column, places: Mapping[Any, Any]) -> tuple[Any, Any, Any]:
@@ -159,14 +163,28 @@ def _points(column: Column, places: Mapping[Any, Any]) -> tuple[Any, Any, Any]:
     return np.array([row[0] for row in rows]), y, np.abs([y - low, high - y])
 
 
-def _line(axes: Axes, column: Column, places: Mapping[Any, Any], role: str, look: Any) -> None:
+def _line(axes: Axes, column: Column, places: Mapping[Any, Any], role: str, look: Any) -> Any:
     x, y, errors = _points(column, places)
-    if len(x) > 40:
-        look["marker"] = ""
-    if role == "measured":
-        axes.errorbar(x, y, errors if errors.any() else None, lw=1.6, elinewidth=0.8, ms=4, **look)
-    else:
-        axes.plot(x, y, lw=1.1, ms=4, mfc="white", zorder=1.8, **look)
+    look = {**look, "marker": ""} if len(x) > _MOST_MARKERS else look
+    if role != "measured":
+        return axes.plot(x, y, lw=1.1, ms=4, mfc="white", zorder=1.8, **look)[0]
+    axes.vlines(x, y - errors[0], y + errors[1], look["color"], lw=0.8)
+    if crowded := [
+        (places[k[0]], e.value) for k, e in column.entries.items() if CROWDED in e.notes
+    ]:
+        axes.plot(*zip(*crowded, strict=True), **_RING)
+    return axes.plot(x, y, lw=1.6, ms=4, **look)[0]
+
+
+def _bars(
+    axes: Axes, column: Column, places: Mapping[Any, Any], role: str, look: Any, all_: list[Column]
+) -> Any:
+    """One of several bars at each place. A published one is an outline."""
+    (x, y, errors), width = _points(column, places), 0.8 / len(all_)
+    x = x + width * (all_.index(column) + 0.5) - 0.4
+    if role == "published":
+        return axes.bar(x, y, 0.9 * width, fill=False, edgecolor=look["color"], ls=look["ls"])
+    return axes.bar(x, y, width, yerr=errors, color=look["color"], ecolor=_GREY)
 
 
 def _scale(axes: Axes, plot: Plot, labels: list[Any], named: bool) -> None:
@@ -182,7 +200,10 @@ def _scale(axes: Axes, plot: Plot, labels: list[Any], named: bool) -> None:
         axes.set_ylim(0, 1.06 * axes.dataLim.ymax or 1)
     axes.yaxis.set_major_formatter(plain)
     if named:
-        axes.set_xticks(range(len(labels)), [textwrap.fill(str(x), 14) for x in labels])
+        room = 56 // len(labels)
+        texts = [textwrap.fill(str(x), room or 1, break_long_words=False) for x in labels]
+        axes.set_xticks(range(len(labels)), texts, size=8)
+        axes.set_xlim(-0.5, len(labels) - 0.5)
         axes.grid(False, axis="x")
         return
     if "x" in plot.log:

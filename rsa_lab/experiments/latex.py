@@ -22,7 +22,10 @@ _ESCAPES = {mark: "\\" + mark for mark in "&%$#_{}"} | {
     "≤": r"$\leq$",
     "≥": r"$\geq$",
     "≈": r"$\approx$",
-    "φ": r"$\varphi$",
+}
+_GREEK = "alpha beta gamma delta epsilon theta lambda mu pi rho sigma tau phi omega"
+_ESCAPES |= {
+    letter: f"$\\{name}$" for letter, name in zip("αβγδεθλμπρστφω", _GREEK.split(), strict=True)
 }
 _PREAMBLE = [
     r"\documentclass{article}",

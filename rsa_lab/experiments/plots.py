@@ -47,6 +47,12 @@ class Plot:
             for label, values in getattr(self, role).items():
                 yield role, str(label), as_column(values)
 
+    @property
+    def notes(self) -> list[str]:
+        """The marks on the measured points."""
+        entries = (e for line in self.measured.values() for e in as_column(line).entries.values())
+        return [note for entry in entries if not entry.empty for note in entry.notes]
+
     def to_json(self) -> Json:
         stored: Json = {f.name: getattr(self, f.name) for f in fields(self)}
         stored |= {role: {} for role in ROLES}
@@ -87,14 +93,12 @@ class Figure:
     def remarks(self) -> list[str]:
         """Which measured lines lack points, and why; and what marks the points that are there."""
         missing: dict[str, dict[str, None]] = defaultdict(dict)
-        marks: dict[str, None] = {}
-        for plot in self.plots:
-            for role, label, column in plot.lines():
-                whole = all(entry.empty for entry in column.entries.values())
-                for entry in column.entries.values() if role == "measured" else ():
-                    if entry.empty and entry.notes:
-                        missing[entry.notes[0]][label if whole else f"part of {label}"] = None
-                    else:
-                        marks.update(dict.fromkeys(entry.notes))
-        remarks = [f"Not measured: {', '.join(labels)} ({why})." for why, labels in missing.items()]
-        return remarks + [f"Notes on the timings: {'; '.join(marks)}."] * bool(marks)
+        for label, values in (line for plot in self.plots for line in plot.measured.items()):
+            entries = as_column(values).entries
+            whole = all(entry.empty for entry in entries.values())
+            for key, entry in entries.items():
+                if entry.empty and entry.notes:
+                    missing[entry.notes[0]][str(label) if whole else f"{label} at {key[0]}"] = None
+        remarks = [f"Not measured: {', '.join(names)} ({why})." for why, names in missing.items()]
+        notes = dict.fromkeys(note for plot in self.plots for note in plot.notes)
+        return remarks + [f"Notes on the timings: {'; '.join(notes)}."] * bool(notes)

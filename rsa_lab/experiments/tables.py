@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from rsa_lab.experiments.columns import Column, Entry, Key, from_recipe, index_of
+from rsa_lab.experiments.columns import Column, Entry, Key, from_recipe, index_of, sweeps_in
 from rsa_lab.experiments.html import render
 from rsa_lab.experiments.samples import Sample
 from rsa_lab.experiments.storage import Json
@@ -97,7 +97,7 @@ class Table:
 
     def layout(self, others: Mapping[str, "Table"] | None = None) -> Layout:
         """Published beside measured; or beside the same table from each of several runs."""
-        tables = others or {"measured" if self._has_timings else "computed": self}
+        tables = others or {"": self}
         printed = {
             tuple(row.get(axis, "") for axis in self.axes): row
             for row in csv.DictReader(io.StringIO(self.printed))
@@ -127,7 +127,10 @@ class Table:
                     absent = Entry(notes=("not in this run",))
                     cells.append(show(table._row(key)[name] if key and measured else absent))
             rows.append((labels, cells))
-        headings = [(n, ["published"] * (n in self._printed_header) + [*tables]) for n in names]
+        headings = []
+        for name in names:
+            ours = list(others or ["measured" if name in self._timed else "computed"])
+            headings.append((name, ["published"] * (name in self._printed_header) + ours))
         footnotes = {letter: note for note, letter in marks.items()}
         if common:
             footnotes[""] = "All timings: " + "; ".join(sorted(common))
@@ -151,12 +154,13 @@ class Table:
         return list(dict.fromkeys(k for column in self.columns.values() for k in column.entries))
 
     @property
-    def _has_timings(self) -> bool:
-        return any(column.recipe[0] != "given" for column in self.columns.values())
+    def _timed(self) -> list[str]:
+        """The columns that come from samples."""
+        return [name for name, column in self.columns.items() if sweeps_in(column.recipe)]
 
     @property
     def _common_notes(self) -> set[str]:
-        timed = (column for column in self.columns.values() if column.recipe[0] != "given")
+        timed = (self.columns[name] for name in self._timed)
         notes = [set(e.notes) for column in timed for e in column.entries.values() if not e.empty]
         return set.intersection(*notes) if notes else set()
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from rsa_lab import load_run
 from rsa_lab.cli import main
-from rsa_lab.experiments.saved import load_run
 
 SAMPLE = Path(__file__).parent / "run_format_1"
 

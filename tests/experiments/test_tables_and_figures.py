@@ -61,6 +61,11 @@ def test_arithmetic_carries_spreads_and_reasons(sweep):
     assert (sweep["sequential"] / sweep["gpu"]).entries[(768,)].notes == ("no card",)
 
 
+def test_a_row_divided_by_itself_has_no_spread(sweep):
+    speedup = sweep["multithread"].at(key_bits=768) / sweep["multithread"]
+    assert speedup.entries[(768,)][:3] == (1, 1, 1)
+
+
 def test_every_kind_of_column_is_rebuilt_from_its_recipe(sweep):
     time = sweep["sequential"]
     cases = [
