@@ -13,7 +13,7 @@ from rsa_kernels.cpu.ntt.blocks import convolve, sweep
 from rsa_kernels.cpu.ntt.digits import spread
 from rsa_kernels.cpu.ntt.field import scale
 from rsa_kernels.cpu.ntt.plan import Vectors, as_lanes, empty_vectors, roots_of_unity
-from rsa_kernels.cpu.ntt.recombine import WORKSPACE_VECTORS, Carry, recombine
+from rsa_kernels.cpu.ntt.recombine import Carry, recombine
 from rsa_kernels.cpu.ntt.sums import LONGEST_RUN, TILE, add_products, store_tiles
 from rsa_kernels.textbook.ntt.carries import add_around
 from rsa_lab.arithmetic.huge.transform import Limbs, Transform
@@ -135,15 +135,14 @@ class CpuTransform(Transform):
         octets, levels = np.empty(self.bits // 8, np.uint8), self._shape.levels
 
         def work(first: int, last: int) -> tuple[tuple[int, Carry], ...]:
-            first, last, room = 8 * first, 8 * last, empty_vectors(WORKSPACE_VECTORS)
-            near, far = recombine(octets, values, self._weights, room, levels, first, last)
-            return (last, near), (last + len(values), far)
+            near, far = recombine(octets, values, self._weights, levels, 8 * first, 8 * last)
+            return (8 * last, near), (8 * last + len(values), far)
 
         for piece in self._share(work, len(values) // 8, threads):
-            for digit, carry in piece:
-                for column, value in enumerate(carry):
-                    position, shift = divmod(digit * plan.DIGIT_BITS + column * plan.HALF_BITS, 8)
-                    add_around(octets, position, value << shift)
+            for digit, (low, middle, high) in piece:
+                add_around(octets, digit * plan.DIGIT_BYTES, low)
+                add_around(octets, digit * plan.DIGIT_BYTES + 5, middle << 4)  # 2^44 = 256^5·16
+                add_around(octets, (digit + 1) * plan.DIGIT_BYTES, high)
         return octets.view(np.uint32)
 
     def _share(self, work: Callable[[int, int], T], count: int, threads: int) -> list[T]:

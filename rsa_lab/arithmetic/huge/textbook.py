@@ -28,12 +28,10 @@ class TextbookTransform(Transform):
     def __init__(self, bits: int) -> None:
         super().__init__(bits)
         self._length = length = bits // DIGIT_BITS
-        self._halves = [1 << level for level in range(length.bit_length() - 1)]
         self._scale = np.uint64(pow(length, -1, PRIME))
-        self._powers, self._inverse_powers = np.empty((2, length // 2), np.uint64)
-        root = pow(GENERATOR, (PRIME - 1) // length, PRIME)
-        fill_powers(self._powers, np.uint64(root))
-        fill_powers(self._inverse_powers, np.uint64(pow(root, -1, PRIME)))
+        orders = [2 << level for level in range(length.bit_length() - 1)]
+        self._there = [_half_of_the_roots(order, 1) for order in reversed(orders)]
+        self._back = [_half_of_the_roots(order, -1) for order in orders]
 
     @staticmethod
     def rounded_up(bits: int) -> int:
@@ -47,8 +45,8 @@ class TextbookTransform(Transform):
     def keep(self, number: Limbs, threads: int) -> Points:
         points, digits = np.zeros(self._length, np.uint64), number.view(np.uint16)[: self._length]
         points[: len(digits)] = digits
-        for half in reversed(self._halves):
-            split_level(points, self._powers, half)
+        for powers in self._there:
+            split_level(points, powers)
         return points
 
     def times_kept(self, number: Limbs, kept: Points, threads: int) -> Limbs:
@@ -74,8 +72,14 @@ class TextbookTransform(Transform):
         return self.each(one_sum, len(chosen), self.bits, threads)
 
     def _number(self, points: Points) -> Limbs:
-        for half in self._halves:
-            merge_level(points, self._inverse_powers, half)
+        for powers in self._back:
+            merge_level(points, powers)
         digits = np.empty(self._length, np.uint16)
         add_around(digits.view(np.uint8), 0, resolve_carries(digits, points))
         return digits.view(np.uint32)
+
+
+def _half_of_the_roots(order: int, sign: int) -> Points:
+    powers = np.empty(order // 2, np.uint64)
+    fill_powers(powers, np.uint64(pow(GENERATOR, sign * (PRIME - 1) // order, PRIME)))
+    return powers

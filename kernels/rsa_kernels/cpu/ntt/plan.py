@@ -1,6 +1,7 @@
 """The primes, the lengths that they allow, and how large a sum may grow. No Numba is needed."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ class Shape(NamedTuple):
         return self.odd << self.levels
 
 
+@lru_cache
 def shape_for(bits: int) -> Shape:
     """The shortest transform of at least `bits` bits. It is never a third too long."""
     needed = -(-bits // (2 * DIGIT_BITS))

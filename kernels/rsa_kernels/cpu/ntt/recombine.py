@@ -27,6 +27,7 @@ from rsa_kernels.cpu.ntt.vector import (
     fma,
     load_word,
     nearest,
+    on_stack,
     run_of,
     store_word,
     swap_halves,
@@ -40,7 +41,7 @@ Carry = tuple[int, int, int]
 COLUMNS = 5
 STRIP = 4 * LANES
 """Digits that wait in the workspace between the vector and the scalar half of the work."""
-WORKSPACE_VECTORS = LANES + 2 * COLUMNS * STRIP // LANES
+_WORKSPACE_VECTORS = LANES + 2 * COLUMNS * STRIP // LANES
 
 
 def _balanced_limbs(value: int) -> list[float]:
@@ -112,7 +113,6 @@ def recombine(
     out: Octets,
     values: Vectors,
     weights: tuple[float, ...],
-    workspace: Vectors,
     levels: int,
     first: int,
     last: int,
@@ -121,8 +121,8 @@ def recombine(
 
     `weights` holds 1 / (N·P/p_i) mod p_i. `first` and `last` are multiples of 8.
     """
-    x, work = run_of(values), run_of(workspace)
-    octets, words = bytes_of(out), bytes_of(workspace)
+    x, octets, work = run_of(values), bytes_of(out), on_stack(_WORKSPACE_VECTORS)
+    words = bytes_of(work)
     odd, length = len(values) >> levels, 1 << levels
     near = far = (0, 0, 0)
     b = -first % odd

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import get_or_insert_function
+from numba.core.cgutils import alloca_once, get_or_insert_function
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from rsa_kernels.cpu.ntt.plan import LANES
@@ -121,15 +121,39 @@ def swap_halves(_: Any, x: Any) -> Any:
     return DOUBLES(x), _lowering(lambda builder, x: _shuffle(builder, x, x, lanes))
 
 
+def _pointer(memory: Any, item: Any) -> Any:
+    """The signature and builder of a cast from an array or a Run to a pointer to `item`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        is_array = isinstance(memory, types.Array)
+        data = context.make_array(memory)(context, builder, args[0]).data if is_array else args[0]
+        return builder.bitcast(data, context.get_value_type(signature.return_type))
+
+    return types.CPointer(item)(memory), build
+
+
 @intrinsic
 def run_of(_: Any, array: Any) -> Any:
     """The vectors of a contiguous array that is aligned to 64 bytes, which must outlive them."""
+    return _pointer(array, DOUBLES)
+
+
+@intrinsic
+def bytes_of(_: Any, memory: Any) -> Any:
+    """The bytes of a Run or a contiguous array. Unlike an array, they have no reference count."""
+    return _pointer(memory, types.uint8)
+
+
+@intrinsic
+def on_stack(_: Any, count: Any) -> Any:
+    """Room for a constant number of vectors, until the calling function returns."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        return builder.bitcast(data, _DOUBLES.as_pointer())
+        return alloca_once(builder, _DOUBLES, count.literal_value)
 
-    return types.CPointer(DOUBLES)(array), build
+    return types.CPointer(DOUBLES)(count), build
 
 
 @intrinsic
@@ -151,17 +175,6 @@ def transpose(_: Any, run: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(run), build
-
-
-@intrinsic
-def bytes_of(_: Any, array: Any) -> Any:
-    """The bytes of a contiguous array, which must outlive them. They have no reference count."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        return builder.bitcast(data, ir.IntType(8).as_pointer())
-
-    return types.CPointer(types.uint8)(array), build
 
 
 def _word_address(builder: Any, args: Any) -> Any:

@@ -21,24 +21,27 @@ def fill_powers(out: Points, root: np.uint64) -> None:
 
 
 @kernel
-def split_level(x: Points, powers: Points, half: int) -> None:
-    """One level of the way there, on blocks of 2·half points. Start with the largest block."""
-    stride = len(powers) // half
+def split_level(x: Points, powers: Points) -> None:
+    """One level of the way there, on blocks of 2h points. Start with the largest block.
+
+    `powers` holds the first h powers of a root of unity of order 2h.
+    """
+    half = len(powers)
     for start in range(0, len(x), 2 * half):
         low, high = x[start : start + half], x[start + half : start + 2 * half]
         for i in range(half):
             a, b = low[i], high[i]
-            low[i], high[i] = plus(a, b), times(minus(a, b), powers[i * stride])
+            low[i], high[i] = plus(a, b), times(minus(a, b), powers[i])
 
 
 @kernel
-def merge_level(x: Points, inverse_powers: Points, half: int) -> None:
+def merge_level(x: Points, inverse_powers: Points) -> None:
     """Undo `split_level`, but for a factor of two."""
-    stride = len(inverse_powers) // half
+    half = len(inverse_powers)
     for start in range(0, len(x), 2 * half):
         low, high = x[start : start + half], x[start + half : start + 2 * half]
         for i in range(half):
-            a, b = low[i], times(high[i], inverse_powers[i * stride])
+            a, b = low[i], times(high[i], inverse_powers[i])
             low[i], high[i] = plus(a, b), minus(a, b)
 
 
