@@ -22,6 +22,14 @@ class SumsContract:
         expected = [sum(values[i] for i in np.flatnonzero(row)) % modulus for row in chosen]
         assert ring.to_ints(ring.subset_sums(ring.from_ints(values), chosen)) == expected
 
+    @pytest.mark.parametrize("excess", [-1, 0, 1])
+    def test_a_subset_sum_next_to_a_multiple_of_the_modulus_is_reduced(
+        self, backend, modulus, excess
+    ):
+        ring = backend.ring([modulus])
+        batch = ring.from_ints([-1] * 70 + [70 + excess])
+        assert ring.to_ints(ring.subset_sums(batch, np.ones((1, 71), bool))) == [excess % modulus]
+
     def test_sums_of_products_match_python(self, backend, modulus):
         ring, source = backend.ring([modulus]), random.Random(4)
         left, right = (stressing_residues(modulus, count, source) for count in (9, 30))

@@ -1,7 +1,6 @@
 """The tuned transform's tables and memory, and how its kernels are spread over threads."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
@@ -26,8 +25,6 @@ T = TypeVar("T")
 _NO_FACTOR = empty_vectors(0)
 _VECTORS_PER_THREAD = 1 << 16
 """With less to do, starting a thread for each stage of one product costs more than it gains."""
-_MOST_SPARE_BYTES = 1 << 25
-"""Workspaces up to this size are kept: faulting in a new one costs as much as a transform."""
 
 
 class CpuTransform(Transform):
@@ -40,7 +37,6 @@ class CpuTransform(Transform):
         self._tables = _twiddles_in_z(self._shape.levels), _twiddles_in_u()
         digits = 2 * self._shape.vectors
         self._weights = as_lanes([pow(digits * plan.PRODUCT // p, -1, p) for p in plan.PRIMES])
-        self._spare: dict[int, list[Vectors]] = {}
 
     @staticmethod
     def rounded_up(bits: int) -> int:
@@ -54,34 +50,35 @@ class CpuTransform(Transform):
         return values
 
     def times_kept(self, number: Limbs, kept: Vectors, threads: int) -> Limbs:
-        with self._workspace(1) as (values,):
-            self._convolve(values, number, kept, threads, back=True)
-            return self._number(values, threads)
+        values = empty_vectors(self._shape.vectors)
+        self._convolve(values, number, kept, threads, back=True)
+        return self._number(values, threads)
 
     def multiply(self, a: Limbs, b: Limbs, threads: int) -> Limbs:
-        with self._workspace(2) as room:
-            x, y = room
-            if a is b:
-                self._convolve(x, a, x, threads, back=True)
-            elif self._threads(threads) == 1:
-                self._convolve(y, b, _NO_FACTOR, 1, back=False)
-                self._convolve(x, a, y, 1, back=True)
-            else:  # Threads that take a factor each have to meet less often.
+        # In one block, the memory is large enough that malloc keeps it for the next product.
+        room = empty_vectors(2, self._shape.vectors)
+        x, y = room
+        if a is b:
+            self._convolve(x, a, x, threads, back=True)
+        elif self._threads(threads) == 1:
+            self._convolve(y, b, _NO_FACTOR, 1, back=False)
+            self._convolve(x, a, y, 1, back=True)
+        else:  # Threads that take a factor each have to meet less often.
 
-                def forward(i: int, threads: int) -> None:
-                    self._convolve(room[i], (a, b)[i], _NO_FACTOR, threads, back=False)
+            def forward(i: int, threads: int) -> None:
+                self._convolve(room[i], (a, b)[i], _NO_FACTOR, threads, back=False)
 
-                self.each(forward, 2, self.bits // 3, threads)
-                self._convolve(x, None, y, threads, back=True)
-            return self._number(x, threads)
+            self.each(forward, 2, self.bits // 3, threads)
+            self._convolve(x, None, y, threads, back=True)
+        return self._number(x, threads)
 
     def prepare(self, rows: Rows, threads: int) -> Vectors:
         tiles = empty_vectors(self._shape.vectors // TILE, len(rows), TILE)
 
         def store(index: int, threads: int) -> None:
-            with self._workspace(1) as (values,):
-                self._convolve(values, rows[index], _NO_FACTOR, threads, back=False)
-                store_tiles(tiles, index, values)
+            values = empty_vectors(self._shape.vectors)
+            self._convolve(values, rows[index], _NO_FACTOR, threads, back=False)
+            store_tiles(tiles, index, values)
 
         self.each(store, len(rows), self.bits // 3, threads)
         return tiles
@@ -90,16 +87,15 @@ class CpuTransform(Transform):
         self, left: Vectors, right: Vectors, chosen: Choices, threads: int
     ) -> list[Limbs]:
         runs, terms = _runs(chosen)
-        with self._workspace(1 << (len(chosen) - 1).bit_length()) as room:
-            sums = room[: len(chosen)]
-            work = partial(add_products, sums, left, right, runs, terms)
-            in_pieces(work, len(left), threads=threads, seconds_each=1e-9 * len(terms))
+        sums = empty_vectors(len(chosen), self._shape.vectors)
+        work = partial(add_products, sums, left, right, runs, terms)
+        in_pieces(work, len(left), threads=threads, seconds_each=1e-9 * len(terms))
 
-            def finish(k: int, threads: int) -> Limbs:
-                self._convolve(sums[k], None, _NO_FACTOR, threads, back=True)
-                return self._number(sums[k], threads)
+        def finish(k: int, threads: int) -> Limbs:
+            self._convolve(sums[k], None, _NO_FACTOR, threads, back=True)
+            return self._number(sums[k], threads)
 
-            return self.each(finish, len(sums), self.bits // 2, threads)
+        return self.each(finish, len(sums), self.bits // 2, threads)
 
     def _convolve(
         self, values: Vectors, number: Limbs | None, factor: Vectors, threads: int, *, back: bool
@@ -155,18 +151,6 @@ class CpuTransform(Transform):
     def _threads(self, offered: int) -> int:
         """How many threads one product can use."""
         return max(1, min(offered, self._shape.vectors // _VECTORS_PER_THREAD))
-
-    @contextmanager
-    def _workspace(self, count: int) -> Iterator[Vectors]:
-        """Room for `count` transforms, which no other thread is using."""
-        spare = self._spare.setdefault(count, [])
-        try:
-            room = spare.pop()
-        except IndexError:
-            room = empty_vectors(count, self._shape.vectors)
-        yield room
-        if room.nbytes <= _MOST_SPARE_BYTES:
-            spare.append(room)
 
 
 def _twiddles_in_z(levels: int) -> Vectors:

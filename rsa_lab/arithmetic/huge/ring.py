@@ -7,7 +7,7 @@ from typing import Any
 import gmpy2
 import numpy as np
 
-from rsa_kernels.textbook.ntt.carries import add_around, correct, subtract_from
+from rsa_kernels.textbook.ntt.carries import add_around, correct, subtract_from, sum_of_rows
 from rsa_lab.arithmetic.huge.transform import Limbs, Transform, as_limbs
 from rsa_lab.arithmetic.limbs import (
     LIMB_BITS,
@@ -50,6 +50,13 @@ class Barrett:
         add_around(remainder.view(np.uint8), 0, subtract_from(remainder, number))
         correct(remainder, self._modulus)
         return remainder[:limbs]
+
+    def add_up(self, rows: Rows, chosen: Choices) -> Limbs:
+        """The sum of the chosen residues, whose quotient is too small to need a transform."""
+        total = np.empty(self.limbs + 2, np.uint32)
+        sum_of_rows(total, rows, chosen, self._modulus)
+        correct(total, self._modulus)
+        return total[: self.limbs]
 
     def reduce_long(self, number: Limbs, threads: int) -> Limbs:
         """number mod d for a number of any length, from the top, L + 1 limbs at a time."""
@@ -114,6 +121,12 @@ class HugeRing(LimbRing):
     def power(self, bases: Rows, exponents: Sequence[int]) -> Rows:
         check_power_limit(self.bits, self.backend)
         raise AssertionError("a huge ring was made for moduli that are not huge")
+
+    def subset_sums(self, batch: Rows, chosen: Choices) -> Rows:
+        rows, by = np.zeros((len(chosen), self.limbs), np.uint32), self._reducers[0]
+        for row, subset in zip(rows, np.ascontiguousarray(chosen), strict=True):
+            row[: by.limbs] = by.add_up(batch, subset)
+        return rows
 
     def prepare(self, batch: Rows) -> Any:
         return self._reducers[0].transform.prepare(batch, self.backend.threads)

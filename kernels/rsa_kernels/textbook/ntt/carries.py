@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rsa_kernels.jit import kernel
-from rsa_kernels.textbook.natural import Limbs, at_least, subtract
+from rsa_kernels.textbook.natural import Limbs, Rows, at_least, subtract
 
 
 @kernel
@@ -55,3 +55,27 @@ def correct(remainder: Limbs, modulus: Limbs) -> None:
         remainder[:] = 0
     elif at_least(remainder[: len(modulus) + 1], modulus):
         subtract(remainder[: len(modulus) + 1], modulus)
+
+
+@kernel
+def sum_of_rows(out: Limbs, rows: Rows, chosen: NDArray[np.bool_], modulus: Limbs) -> None:
+    """out = the sum of the chosen rows, less a multiple of the modulus, as `correct` needs it.
+
+    Needs fewer than 2^30 rows, each below the modulus. Columns are added with no carries. The top
+    three give the quotient to within 2^-20, so with 2^-10 taken off it is right or one short.
+    """
+    columns = np.zeros(len(modulus), np.int64)
+    for i in range(len(rows)):
+        if chosen[i]:
+            row = rows[i]
+            for j in range(len(columns)):
+                columns[j] += row[j]
+    total = divisor = 0.0
+    for j in range(max(0, len(modulus) - 3), len(modulus)):
+        total, divisor = total / 2**32 + columns[j], divisor / 2**32 + modulus[j]
+    quotient, carry = max(0, int(total / divisor - 2.0**-10)), 0
+    for j in range(len(out)):
+        if j < len(modulus):
+            carry += int(columns[j] - quotient * np.int64(modulus[j]))
+        out[j] = carry & 0xFFFFFFFF
+        carry >>= 32
