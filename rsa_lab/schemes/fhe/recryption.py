@@ -61,8 +61,8 @@ class Recryptor(Generic[Batch]):
         quotient = (gmpy2.mpz(factor >> unneeded) << places) // (d >> unneeded)
         quotient += (factor & 1) << places
         starts = range(_GUARD_BITS + last, _GUARD_BITS - 1, -self.ratio_bits)
-        halves = np.array([int(quotient[start : start + COLUMNS + 1]) for start in starts])
-        return (halves + 1) // 2 % (1 << COLUMNS)
+        halves = (int(quotient[start : start + COLUMNS + 1]) for start in starts)
+        return np.array([(half + 1) // 2 % (1 << COLUMNS) for half in halves], np.int64)
 
     def select(self, block: int, terms: NDArray[np.int64]) -> Batch:
         """The bits of the term at the block's secret position, encrypted."""
@@ -114,7 +114,8 @@ def _merge_pairs(
 ) -> tuple[list[list[int]], Choices, Choices]:
     """The merged groups, and which of the `count` old values and products make each new value."""
     merged: list[list[int]] = []
-    linear, cross = [], []
+    linear: list[Choices] = []
+    cross: list[Choices] = []
     for left, right in zip_longest(groups[::2], groups[1::2], fillvalue=()):
         degree = np.zeros((2, count), int)
         for side, group in enumerate((left, right)):

@@ -103,10 +103,8 @@ def doubles(_: Any, value: Any) -> Any:
     return DOUBLES(value), _lowering(lambda builder, x: x)
 
 
-@intrinsic
-def fma(_: Any, x: Any, y: Any, z: Any) -> Any:
-    """x·y + z, rounded once. Each may be anything that `doubles` takes."""
-    return DOUBLES(x, y, z), _llvm("fma")
+fma: Callable[..., Doubles] = intrinsic(lambda _, x, y, z: (DOUBLES(x, y, z), _llvm("fma")))
+"""x·y + z, rounded once. Each may be anything that `doubles` takes."""
 
 
 @intrinsic
