@@ -7,7 +7,7 @@ and works for even moduli too.
 
 from typing import NamedTuple
 
-from numpy import uint32
+from numba.cuda.types import uint32
 
 from rsa_kernels.cuda.group import Group, add, add_if, load, reduce_once, settle, shuffle, subtract
 from rsa_kernels.cuda.intrinsics import (
@@ -38,32 +38,34 @@ def load_modulus(group: Group, moduli: Rows, item: int) -> Modulus:
 @device
 def _round(columns: Columns, limb: int, fixed: tuple[Group, Limbs, int]) -> tuple[Columns, int]:
     """sum = (sum + a · limb) / 2³². The word shifted out replaces the limb that is now used up."""
-    group, a, rank = fixed
-    columns = add_first_row(columns, a, shuffle(limb, group.first_lane + rank))
+    group, a, owner = fixed
+    columns = add_first_row(columns, a, shuffle(limb, group.first_lane + owner))
     finished = shuffle(columns.even[0], group.first_lane)
     from_above = shuffle(columns.even[0], group.next_lane)
     columns = shift_down(columns, from_above if group.rank != group.size - 1 else uint32(0))
-    return columns, finished if group.rank == rank else limb
+    return columns, finished if group.rank == owner else limb
 
 
 @device
-def multiply_add(group: Group, a: Limbs, b: Limbs, c: Limbs) -> tuple[Limbs, Limbs]:
-    """The high and low halves of a · b + c."""
+def multiply_add(group: Group, a: Limbs, b: Limbs, c: Limbs) -> tuple[Columns, Limbs]:
+    """The high half of a · b + c, still to be settled, and the low half."""
     columns = columns_of(c)
-    for rank in range(group.size):
-        columns, b = scan_limbs(_round, columns, b, (group, a, rank))
-    return settle(group, columns)[0], b
+    for owner in range(group.size):
+        columns, b = scan_limbs(_round, columns, b, (group, a, owner))
+    return columns, b
 
 
 @device
 def product(group: Group, a: Limbs, b: Limbs, modulus: Modulus) -> Limbs:
     """a · b mod n. One factor must be below n; the other may be anything."""
-    high, low = multiply_add(group, a, b, group.zero)
-    estimate, fraction = multiply_add(group, high, modulus.reciprocal, low)
+    columns, low = multiply_add(group, a, b, group.zero)
+    high, _ = settle(group, columns)
+    columns, fraction = multiply_add(group, high, modulus.reciprocal, low)
+    estimate, _ = settle(group, columns)
     quotient, _ = add(group, estimate, high, 1)
     _, multiple = multiply_add(group, modulus.n, quotient, group.zero)
     remainder, _ = subtract(group, low, multiple)
-    # The quotient is often one too large, which shows as remainder > fraction; rarely one too small.
+    # The quotient is often one too large, and then remainder > fraction; rarely, one too small.
     _, too_large = subtract(group, fraction, remainder)
     remainder = add_if(group, too_large, remainder, modulus.n)
     return reduce_once(group, remainder, False, modulus.n)

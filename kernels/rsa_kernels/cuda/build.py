@@ -1,8 +1,9 @@
 """From a kernel's name to machine code. Numba is loaded only if the disk cache misses.
 
-numba-cuda compiles a kernel to PTX, which is the same for every card from compute capability 7.5
-up. nvJitLink then assembles the PTX for one card, so the driver never has to compile anything and
-may be older than the toolkit.
+numba-cuda compiles a kernel to LTO-IR, once for all cards from compute capability 7.5 up, and
+nvJitLink turns that into machine code for one card. The driver thus compiles nothing, and may be
+older than the toolkit. PTX must not be the go-between: nvJitLink assembles it as relocatable code,
+in which the exponentiation kernel takes twice the registers on an A100, and spills.
 """
 
 import hashlib
@@ -19,10 +20,7 @@ from rsa_kernels.cache import cache_folder, source_digest
 
 Capability = tuple[int, int]
 
-ENTRY = "kernel"
-"""The name of the one function in each compiled module."""
-
-_PTX_CAPABILITY = (7, 5)
+_PORTABLE_CAPABILITY = (7, 5)
 
 
 class Kernel(NamedTuple):
@@ -36,46 +34,54 @@ class Kernel(NamedTuple):
         return "-".join(map(str, (self.module, self.name, *self.options)))
 
 
-def ptx(kernel: Kernel, capability: Capability) -> bytes:
-    """The kernel as PTX, NVIDIA's portable assembly language."""
-    target = min(capability, _PTX_CAPABILITY)
-
-    def compile_() -> bytes:
-        from rsa_kernels.cuda.intrinsics import compile_to_ptx
-
-        function = getattr(importlib.import_module(f"{__package__}.{kernel.module}"), kernel.name)
-        source = compile_to_ptx(function(*kernel.options) if kernel.options else function, target)
-        name = source.partition(".entry ")[2].partition("(")[0]
-        return source.replace(name, ENTRY).encode()
-
-    return _cached(f"{kernel}.{_architecture(target)}.ptx", compile_)
-
-
 def machine_code(kernel: Kernel, capability: Capability) -> bytes:
-    """The kernel as a cubin for cards of that compute capability."""
-    name = _cubin_name(kernel, capability)
-    return _cached(name, lambda: assemble(ptx(kernel, capability), capability))
+    """The kernel as a cubin; nvJitLinkError if the toolkit does not know such a card."""
+    return _cached(_file_name(kernel, capability, "cubin"), lambda: _link(kernel, capability))
+
+
+def ptx(kernel: Kernel, capability: Capability) -> bytes:
+    """The last step before `machine_code`: NVIDIA's portable assembly language."""
+    name = _file_name(kernel, capability, "ptx")
+    return _cached(name, lambda: _link(kernel, capability, as_ptx=True))
+
+
+def entry_name(cubin: bytes) -> bytes:
+    """The mangled name of the one kernel in a cubin, read from the name of its section."""
+    return b"_Z" + cubin.partition(b"\0.text._Z")[2].partition(b"\0")[0]
 
 
 def is_cached(kernel: Kernel, capability: Capability) -> bool:
     """Whether `machine_code` would have nothing to compile."""
     folder = cache_folder("cuda", toolchain_digest())
-    return folder is not None and (folder / _cubin_name(kernel, capability)).exists()
+    return folder is not None and (folder / _file_name(kernel, capability, "cubin")).exists()
 
 
-def assemble(source: bytes, capability: Capability) -> bytes:
-    """PTX as a cubin; nvJitLinkError if the toolkit does not know such a card."""
+def _intermediate_code(kernel: Kernel, capability: Capability) -> bytes:
+    target = min(capability, _PORTABLE_CAPABILITY)
+
+    def compile_() -> bytes:
+        from rsa_kernels.cuda.intrinsics import compile_kernel
+
+        function = getattr(importlib.import_module(f"{__package__}.{kernel.module}"), kernel.name)
+        return compile_kernel(function(*kernel.options) if kernel.options else function, target)
+
+    return _cached(_file_name(kernel, target, "ltoir"), compile_)
+
+
+def _link(kernel: Kernel, capability: Capability, *, as_ptx: bool = False) -> bytes:
     from cuda.bindings import nvjitlink
 
-    linker = nvjitlink.create(1, [f"-arch={_architecture(capability)}"])
+    options = ["-lto", f"-arch={_architecture(capability)}", *["-ptx"] * as_ptx]
+    linker, kind = nvjitlink.create(len(options), options), "ptx" if as_ptx else "cubin"
     try:
-        nvjitlink.add_data(linker, nvjitlink.InputType.PTX, source, len(source), ENTRY)
+        code = _intermediate_code(kernel, capability)
+        nvjitlink.add_data(linker, nvjitlink.InputType.LTOIR, code, len(code), str(kernel))
         nvjitlink.complete(linker)
-        cubin = bytearray(nvjitlink.get_linked_cubin_size(linker))
-        nvjitlink.get_linked_cubin(linker, cubin)
+        output = bytearray(getattr(nvjitlink, f"get_linked_{kind}_size")(linker))
+        getattr(nvjitlink, f"get_linked_{kind}")(linker, output)
     finally:
         nvjitlink.destroy(linker)
-    return bytes(cubin)
+    return bytes(output)
 
 
 @cache
@@ -87,8 +93,8 @@ def toolchain_digest() -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-def _cubin_name(kernel: Kernel, capability: Capability) -> str:
-    return f"{kernel}.{_architecture(capability)}.cubin"
+def _file_name(kernel: Kernel, capability: Capability, suffix: str) -> str:
+    return f"{kernel}.{_architecture(capability)}.{suffix}"
 
 
 def _architecture(capability: Capability) -> str:

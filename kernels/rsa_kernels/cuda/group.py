@@ -7,13 +7,15 @@ functions together: a kernel pads its batch to whole warps and never returns ear
 from typing import NamedTuple
 
 from numba import cuda
-from numpy import int32, uint32, uint64
+from numba.cuda.types import int32, uint32, uint64
 
 from rsa_kernels.cuda.intrinsics import (
     WARP,
     Columns,
     Limbs,
+    Word,
     add_limbs,
+    add_word,
     all_ones,
     choose,
     complement,
@@ -64,13 +66,13 @@ def store(group: Group, rows: Rows, item: int, a: Limbs) -> None:
 
 
 @device
-def shuffle(word: int, lane: int) -> int:
+def shuffle(word: int, lane: int) -> Word:
     """The value that `word` has in another lane of the warp."""
     return uint32(cuda.shfl_sync(WHOLE_WARP, int32(word), int32(lane)))
 
 
 @device
-def votes(group: Group, condition: bool) -> int:
+def votes(group: Group, condition: bool) -> Word:
     """A word whose bit r is the condition in the thread of rank r."""
     ballot = uint64(uint32(cuda.ballot_sync(WHOLE_WARP, condition)))
     return ballot >> uint64(group.first_lane) & uint64((1 << group.size) - 1)
@@ -88,7 +90,7 @@ def add(group: Group, a: Limbs, b: Limbs, carry_in: int) -> tuple[Limbs, bool]:
     generates, passes = votes(group, carry != 0), votes(group, all_ones(partial))
     carries = (generates + generates + passes + uint64(carry_in)) ^ passes
     mine = carries >> uint64(group.rank) & uint64(1)
-    return add_limbs(partial, with_lowest(group.zero, mine))[0], carries >> uint64(group.size) != 0
+    return add_word(partial, mine), carries >> uint64(group.size) != 0
 
 
 @device

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from typing import Annotated, Any, NamedTuple, TypeAlias, TypeVar, cast, get_type_hints
 from unittest.mock import patch
 
+import numpy as np
 from llvmlite import ir
 from numba import cuda
 from numba.cuda import cgutils, dispatcher, types
@@ -17,7 +18,10 @@ from numba.cuda.extending import intrinsic as numba_intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-Limbs: TypeAlias = tuple[int, ...]
+Word: TypeAlias = Any
+"""A machine integer. Numba widens arithmetic to 64 bits, so kernels cast results back."""
+Limbs: TypeAlias = Any
+"""A tuple of uint32."""
 Bytes: TypeAlias = Annotated[Any, types.CPointer(types.uint8)]
 Words: TypeAlias = Annotated[Any, types.CPointer(types.uint32)]
 
@@ -41,17 +45,30 @@ class Columns(NamedTuple):
     """Columns 0 to L + 1."""
 
 
+def zero_limbs(count: int) -> Limbs:
+    """A constant from which kernels and intrinsics learn how many limbs a thread holds."""
+    return (np.uint32(0),) * count
+
+
 def device(function: Function) -> Function:
     """A function that kernels call. It is always inlined, so its tuples stay in registers."""
     return cast(Function, cuda.jit(device=True, forceinline=True)(function))
 
 
-def compile_to_ptx(kernel: Callable[..., None], capability: tuple[int, int]) -> str:
-    """Compile a kernel for the types in its annotations. Every argument takes 64 bits."""
+def compile_kernel(kernel: Callable[..., None], capability: tuple[int, int]) -> bytes:
+    """A kernel as LTO-IR, for the types in its annotations. Every argument takes 64 bits."""
     # numba-cuda asks the current card what to compile device functions for; we need no card.
     target = SimpleNamespace(compute_capability=capability)
     with patch.object(dispatcher, "get_current_device", lambda: target):
-        return str(cuda.compile_ptx(kernel, _argument_types(kernel), cc=capability)[0])
+        code, _ = cuda.compile(
+            kernel,
+            _argument_types(kernel),
+            device=False,
+            abi="numba",
+            cc=capability,
+            output="ltoir",
+        )
+    return bytes(code)
 
 
 def _argument_types(annotated: Any) -> tuple[Any, ...]:
@@ -108,7 +125,8 @@ def _chain(builder: Any, steps: Sequence[tuple[Any, ...]]) -> list[Any]:
 
     They form one asm block, since the compiler knows nothing of the carry flag.
     """
-    lines, inputs = [], []
+    lines: list[str] = []
+    inputs: list[Any] = []
     for index, (opcode, *operands) in enumerate(steps):
         names = [f"${len(steps) + len(inputs) + at}" for at in range(len(operands))]
         base, dot, half = opcode.partition(".")
@@ -177,6 +195,12 @@ def add_limbs(builder: Any, a: Any, b: Any) -> Any:
     pairs = zip([*a, _ZERO], [*b, _ZERO], strict=True)
     *limbs, carry = _chain(builder, [("add", *pair) for pair in pairs])
     return limbs, carry
+
+
+@_intrinsic(lambda a, word: a(a, types.uint32))
+def add_word(builder: Any, a: Any, word: Any) -> Any:
+    """a + word, without the carry out."""
+    return _chain(builder, [("add", a[0], word), *(("add", limb, _ZERO) for limb in a[1:])])
 
 
 @_intrinsic(lambda a, word: a(a, types.uint32))

@@ -7,7 +7,7 @@
 from collections.abc import Callable
 
 from numba import cuda
-from numpy import uint32, uint64
+from numba.cuda.types import uint32, uint64
 
 from rsa_kernels.cuda import barrett, montgomery
 from rsa_kernels.cuda.group import (
@@ -20,14 +20,14 @@ from rsa_kernels.cuda.group import (
     store,
     subtract,
 )
-from rsa_kernels.cuda.intrinsics import Words, device, load_limbs, store_limbs
+from rsa_kernels.cuda.intrinsics import Word, Words, device, load_limbs, store_limbs, zero_limbs
 from rsa_kernels.cuda.rows import Rows, quotient, row_start
 
 REDUCTIONS = {"montgomery": montgomery, "barrett": barrett}
 
 
 def add_or_subtract(limbs: int) -> Callable[..., None]:
-    zero = (uint32(0),) * limbs
+    zero = zero_limbs(limbs)
 
     def kernel(out: Rows, a: Rows, b: Rows, moduli: Rows, size: int, sign: int) -> None:
         """out = a + sign · b mod n, for a and b below n."""
@@ -45,7 +45,7 @@ def add_or_subtract(limbs: int) -> Callable[..., None]:
 
 
 def multiply(reduction: str, limbs: int) -> Callable[..., None]:
-    zero = (uint32(0),) * limbs
+    zero = zero_limbs(limbs)
     load_modulus, product = REDUCTIONS[reduction].load_modulus, REDUCTIONS[reduction].product
 
     def kernel(out: Rows, a: Rows, b: Rows, moduli: Rows, size: int) -> None:
@@ -58,7 +58,7 @@ def multiply(reduction: str, limbs: int) -> Callable[..., None]:
 
 
 @device
-def _digit(exponents: Rows, item: int, position: int, window: int) -> int:
+def _digit(exponents: Rows, item: int, position: int, window: int) -> Word:
     """Digit `position` of an exponent in base 2^window. Its row ends with a spare limb."""
     bit = position * window
     at = row_start(exponents, item) + (bit >> 5)
@@ -67,7 +67,7 @@ def _digit(exponents: Rows, item: int, position: int, window: int) -> int:
 
 
 def power(reduction: str, limbs: int) -> Callable[..., None]:
-    zero = (uint32(0),) * limbs
+    zero = zero_limbs(limbs)
     load_modulus, product = REDUCTIONS[reduction].load_modulus, REDUCTIONS[reduction].product
 
     def kernel(

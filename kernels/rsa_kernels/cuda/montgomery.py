@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
-from numpy import uint32
+from numba.cuda.types import uint32
 
 from rsa_kernels.cuda.group import Group, load, reduce_once, settle, shuffle
 from rsa_kernels.cuda.intrinsics import (
     Columns,
     Limbs,
+    Word,
     add_first_row,
     add_row,
     columns_of,
@@ -26,7 +27,7 @@ class Modulus(NamedTuple):
 
 
 @device
-def negated_inverse(odd: int) -> int:
+def negated_inverse(odd: int) -> Word:
     """-1 / odd mod 2³². An odd number is its own inverse to 3 bits; Newton's step doubles them."""
     inverse = odd
     for _ in range(4):

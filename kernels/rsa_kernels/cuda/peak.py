@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from numba import cuda
-from numpy import uint32
 
 from rsa_kernels.cuda.intrinsics import (
     Columns,
@@ -16,6 +15,7 @@ from rsa_kernels.cuda.intrinsics import (
     scan_limbs,
     store_limbs,
     total,
+    zero_limbs,
 )
 
 
@@ -26,7 +26,7 @@ def _round(columns: Columns, limb: int, a: Limbs) -> tuple[Columns, int]:
 
 
 def multiplies(limbs: int) -> Callable[..., None]:
-    zero = (uint32(0),) * limbs
+    zero = zero_limbs(limbs)
 
     def kernel(words: Words, repeats: int) -> None:
         """repeats · limbs² wide multiplies in each thread, on its own `limbs` words."""

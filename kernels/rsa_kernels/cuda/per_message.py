@@ -8,15 +8,15 @@ of `modular` avoid.
 from collections.abc import Callable
 
 from numba import cuda
-from numpy import int64, uint32, uint64
+from numba.cuda.types import int64, uint32, uint64
 
-from rsa_kernels.cuda.intrinsics import Words, device
+from rsa_kernels.cuda.intrinsics import Word, Words, device
 from rsa_kernels.cuda.montgomery import negated_inverse
 from rsa_kernels.cuda.rows import Rows, row_start
 
 
 @device
-def _add_multiple(total: Words, a: Words, factor: int, limbs: int, at: int) -> int:
+def _add_multiple(total: Words, a: Words, factor: int, limbs: int, at: int) -> Word:
     """Add a · factor to `limbs` limbs of total, from limb `at` up, and return the carry."""
     carry = uint64(0)
     for j in range(limbs):

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from numba import cuda
-from numpy import int64, uint32, uint64
+from numba.cuda.types import int64, uint32, uint64
 
-from rsa_kernels.cuda.intrinsics import Bytes, Words, device
+from rsa_kernels.cuda.intrinsics import Bytes, Word, Words, device
 
 
 class Rows(NamedTuple):
@@ -17,13 +17,13 @@ class Rows(NamedTuple):
 
 
 @device
-def quotient(a: int, b: int) -> int:
+def quotient(a: int, b: int) -> Word:
     """a // b for numbers below 2³², which is several times cheaper than for 64 bits."""
     return int64(uint32(a) // uint32(b))
 
 
 @device
-def row_start(rows: Rows, item: int) -> int:
+def row_start(rows: Rows, item: int) -> Word:
     return (item - quotient(item, rows.count) * rows.count) * rows.stride
 
 

@@ -36,7 +36,7 @@ class CudaBackend(Backend):
         method: Reduction = "montgomery" if uses_montgomery(moduli, reduction) else "barrett"
 
         def checked_shape(count: int) -> Shape:
-            shape = best_shape(bits, count, card.multiprocessors)
+            shape = best_shape(bits, count, method, card.multiprocessors)
             _check_once(card, self.thread_per_message, method, shape)
             return shape
 

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rsa_kernels.cuda.build import ENTRY, Kernel, machine_code
+from rsa_kernels.cuda.build import Kernel, entry_name, machine_code
 from rsa_lab.arithmetic.cuda.card import Card, find_card
 from rsa_lab.arithmetic.cuda.driver import bindings, call, check
 from rsa_lab.errors import BackendUnavailable
@@ -48,7 +48,7 @@ class _Stage:
     def __init__(self) -> None:
         self.address = int(call("cuMemHostAlloc", STAGE_BYTES, 0))
         memory = (ctypes.c_uint8 * STAGE_BYTES).from_address(self.address)
-        self.bytes = np.frombuffer(memory, np.uint8)
+        self.bytes = np.ctypeslib.as_array(memory)
         self.copied = call("cuEventCreate", _UNTIMED_EVENT)
 
 
@@ -162,9 +162,9 @@ class Device:
 
     def _function(self, kernel: Kernel) -> Any:
         if kernel not in self._functions:
-            image = np.frombuffer(self._machine_code(kernel), np.uint8)
-            module = call("cuModuleLoadData", image.ctypes.data)
-            self._functions[kernel] = call("cuModuleGetFunction", module, ENTRY.encode())
+            cubin = self._machine_code(kernel)
+            module = call("cuModuleLoadData", np.frombuffer(cubin, np.uint8).ctypes.data)
+            self._functions[kernel] = call("cuModuleGetFunction", module, entry_name(cubin))
         return self._functions[kernel]
 
     def _machine_code(self, kernel: Kernel) -> bytes:

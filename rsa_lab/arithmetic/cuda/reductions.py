@@ -121,7 +121,7 @@ class Barrett(Constants):
     @cached_property
     def kernel_moduli(self) -> DeviceRows:
         radix, top = self._radix, self._radix**2 - 1
-        shifted = map(int.__lshift__, self._moduli, self._shifts)
+        shifted = (n << shift for n, shift in zip(self._moduli, self._shifts, strict=True))
         return self._upload((n + (top // n - radix) * radix for n in shifted), 2 * self._limbs)
 
     @property

@@ -16,14 +16,13 @@ from rsa_lab.arithmetic.cuda.shapes import WARP, Shape, best_window, shapes_for
 from rsa_lab.arithmetic.cuda.speed import multiply_ceiling
 from rsa_lab.arithmetic.limbs import (
     LIMB_BITS,
-    check_power_limit,
     limb_count,
     pack_ints,
     reduced,
     unpack_ints,
     uses_montgomery,
 )
-from rsa_lab.arithmetic.ring import Indices, Reduction, Ring
+from rsa_lab.arithmetic.ring import MAX_POWER_BITS, Indices, Reduction, Ring
 
 if TYPE_CHECKING:
     from rsa_lab.arithmetic.cuda.backend import CudaBackend
@@ -47,7 +46,11 @@ class CudaRing(Ring[DeviceRows]):
     ) -> None:
         super().__init__(backend, moduli, reduction)
         self._bits = max(moduli).bit_length()
-        check_power_limit(self._bits, backend)
+        if self._bits > MAX_POWER_BITS:
+            raise ValueError(
+                f"the cuda back end takes moduli of at most {MAX_POWER_BITS:,} bits, "
+                f"not {self._bits:,}; use backend='gmp' or 'auto'"
+            )
         montgomery = uses_montgomery(moduli, reduction)
         if backend.thread_per_message and not montgomery:
             raise ValueError("the thread-per-message kernel needs Montgomery reduction")
@@ -75,7 +78,7 @@ class CudaRing(Ring[DeviceRows]):
 
         def term(place: int) -> DeviceRows:
             digits = replace(batch, offset=place * self._limbs)
-            return self._constants.finish(self._product(digits, self._constants.weight(place)))
+            return self._constants.finish(self.product(digits, self._constants.weight(place)))
 
         return reduce(self.add, map(term, range(batch.limbs // self._limbs)))
 
@@ -92,7 +95,7 @@ class CudaRing(Ring[DeviceRows]):
         return self._pairwise("add_or_subtract", (), a, b, self._constants.moduli, -1)
 
     def multiply(self, a: DeviceRows, b: DeviceRows) -> DeviceRows:
-        return self._constants.finish(self._product(self._product(a, b), self._constants.restore))
+        return self._constants.finish(self.product(self.product(a, b), self._constants.restore))
 
     def power(self, bases: DeviceRows, exponents: Sequence[int]) -> DeviceRows:
         if not bases:
@@ -101,8 +104,8 @@ class CudaRing(Ring[DeviceRows]):
         (mask,) = unpack_ints(np.bitwise_or.reduce(packed, keepdims=True))
         run = self._power_per_message if self._knobs.thread_per_message else self._power_in_groups
         constants = self._constants
-        powers = run(self._product(bases, constants.entry), rows.upload(self._device, packed), mask)
-        return constants.finish(self._product(powers, constants.exit))
+        powers = run(self.product(bases, constants.entry), rows.upload(self._device, packed), mask)
+        return constants.finish(self.product(powers, constants.exit))
 
     def _power_in_groups(self, bases: DeviceRows, exponents: DeviceRows, mask: int) -> DeviceRows:
         shape = self._shape_for(len(bases))
@@ -142,7 +145,8 @@ class CudaRing(Ring[DeviceRows]):
         multiplies = wave * 3 * self._limbs**2 * max(1, mask.bit_length())
         return max(1, int(LAUNCH_SECONDS * multiply_ceiling(self._device.card) / multiplies))
 
-    def _product(self, a: DeviceRows, b: DeviceRows) -> DeviceRows:
+    def product(self, a: DeviceRows, b: DeviceRows) -> DeviceRows:
+        """a ⊗ b: the kernel's own product, as `reductions` defines it."""
         constants = self._constants
         return self._pairwise("multiply", (constants.name,), a, b, constants.kernel_moduli)
 

@@ -8,9 +8,8 @@ from rsa_lab.arithmetic.gmp import GmpBackend
 from rsa_lab.arithmetic.ring import Ring
 from rsa_lab.arithmetic.stress import stressing_moduli, stressing_residues
 
-_MODULI = 3
 _RESIDUES_EACH = 3
-_EXPONENTS = [0b11_10_01_11_00_11_11, 0, 0b10_11_11_10_11_01_01, 1]
+_EXPONENTS = [0b11_10_01_11_00_11_11, 0, 0b10_11_11_10_11_01_01, 1, 0b11_11_10_11]
 
 
 class SelfCheckFailed(RuntimeError):
@@ -18,10 +17,11 @@ class SelfCheckFailed(RuntimeError):
 
 
 def check_moduli(bits: int, *, odd: bool) -> list[int]:
-    """Two moduli that fill `bits` bits, and one that leaves the top limb empty."""
+    """All ones, runs of bits, random bits, and runs that leave the top limb empty."""
     source = random.Random(bits)
-    full = stressing_moduli(bits, _MODULI, source, odd=odd)
-    return [full[0], full[-1], stressing_moduli(bits - 37, _MODULI, source, odd=odd)[-1]]
+    ones, _, runs = stressing_moduli(bits, 3, source, odd=odd)
+    scrambled = (source.getrandbits(bits) | 1 << bits - 1) & ~1 | odd
+    return [ones, runs, scrambled, stressing_moduli(bits - 37, 3, source, odd=odd)[-1]]
 
 
 def check_ring(ring: Ring[Any], description: str) -> None:

@@ -32,14 +32,15 @@ def shapes_for(bits: int) -> list[Shape]:
     return sorted((shape for shape in SHAPES if shape.width == width), reverse=True)
 
 
-def best_shape(bits: int, count: int, multiprocessors: int) -> Shape:
+def best_shape(bits: int, count: int, reduction: str, multiprocessors: int) -> Shape:
     """Long runs of limbs waste the least, but a batch that leaves the card idle needs threads.
 
-    A multiprocessor has four schedulers, and each needs two warps to stay busy.
+    A multiprocessor has four schedulers, and each needs two warps to stay busy. Barrett's
+    rounds have half the multiplies of Montgomery's, too few to be worth a short run of limbs.
     """
     shapes = shapes_for(bits)
     fills_card = count * shapes[-1].threads >= multiprocessors * 8 * WARP
-    return shapes[-1] if fills_card else shapes[0]
+    return shapes[-1] if fills_card or reduction == "barrett" else shapes[0]
 
 
 def power_products(exponent_mask: int, window: int) -> int:

@@ -18,7 +18,7 @@ import numpy as np
 from cuda.bindings.driver import CUdevice_attribute, CUresult
 
 from rsa_kernels.cache import cache_folder
-from rsa_kernels.cuda.build import toolchain_digest
+from rsa_kernels.cuda.build import Kernel, ptx, toolchain_digest
 from rsa_lab.arithmetic.cuda.card import EMULATOR_NAME
 from tests.cuda.emulator.ptx import Program
 
@@ -184,15 +184,22 @@ def allocate_pinned(out, size, flags):
     _put(out, address)
 
 
+def _bytes_after_waiting():
+    """Device memory that is still allocated once all queued work is done."""
+    for stream in [found for found in _objects if isinstance(found, Stream)]:
+        stream.mark()()
+    return _bytes_allocated()
+
+
+def _bytes_allocated():
+    return sum(size for _, size in _allocations.values())
+
+
 @exported("cuMemAllocAsync", "ppp")
 def allocate(out, size, stream):
-    def fits():
-        return size + sum(length for _, length in _allocations.values()) <= hardware.memory_bytes
-
-    if not fits():  # A pool can wait for the frees that are queued.
-        for other in [found for found in _objects if isinstance(found, Stream)]:
-            other.mark()()
-    if not fits():
+    """Like the driver's pool, wait for queued frees only if there is no other way."""
+    room = hardware.memory_bytes - size
+    if _bytes_allocated() > room and _bytes_after_waiting() > room:
         raise DriverError("OUT_OF_MEMORY")
     memory, address = _junk(size)
     _allocations[address] = memory, size
@@ -223,12 +230,14 @@ exported("cuMemcpyDtoHAsync", "pppp")(lambda *arguments: _queue_copy("download",
 @exported("cuModuleLoadData", "pp")
 def load_module(out, image):
     """We cannot run machine code, so find the cubin in the cache and take the PTX it came from."""
-    for path in cache_folder("cuda", toolchain_digest()).glob("*.cubin"):
+    for path in cache_folder("cuda", toolchain_digest()).glob("*.sm_90.cubin"):
         cubin = path.read_bytes().partition(b"\n")[2]
         # The ELF header holds the file's length, so the whole is read only if it is there.
         if all(ctypes.string_at(image, size) == cubin[:size] for size in (64, len(cubin))):
             name = path.name.partition(".")[0]
-            programs[name] = _program(path.with_name(f"{name}.sm_75.ptx").read_text())
+            module, function, *words = name.split("-")
+            kernel = Kernel(module, function, tuple(int(w) if w.isdigit() else w for w in words))
+            programs[name] = _program(ptx(kernel, (9, 0)).decode())
             return _new_handle(out, name)
     raise DriverError("INVALID_IMAGE")
 
@@ -238,6 +247,8 @@ _program = cache(Program)
 
 @exported("cuModuleGetFunction", "ppp")
 def get_function(out, module, name):
+    if ctypes.string_at(name).decode() != programs[_objects[module]].name:
+        raise DriverError("NOT_FOUND")
     _put(out, module)
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+from functools import cache
 
 import numpy as np
 
@@ -34,6 +35,7 @@ class Program:
     def __init__(self, source):
         source = re.sub(r"//.*", "", source)
         header, _, body = source.partition(".entry")[2].partition("{")
+        self.name = header.partition("(")[0].strip()
         self.parameters = re.findall(r"\.param \.u64 (\w+)", header)
         if len(self.parameters) != header.count(".param"):
             raise UnknownInstruction("every parameter must have 64 bits")
@@ -70,8 +72,10 @@ class Program:
             raise KernelFault(f"{FAULTS[fault]} at `{self._text[launch[-1]]}`")
 
     def _slot(self, operand, bits):
-        """The register that holds an operand. Constants get one each, and the rest start as junk."""
+        """The register that holds an operand. Constants get one each; the rest start as junk."""
         name, value = SPECIAL.get(operand, operand), self._symbols.get(operand)
+        if name in self._slots:
+            return self._slots[name]
         if re.fullmatch(r"-?(0x[0-9a-fA-F]+|\d+)U?", operand):
             value = int(operand.rstrip("U"), 0) % 2**bits
         if value is not None:
@@ -97,10 +101,16 @@ class Program:
             self._code.append([*head, *slots, *[0] * (5 - len(slots)), extra])
             self._text.append(text)
 
-        for pattern, decoder in DECODERS:
-            if match := re.fullmatch(pattern, opcode):
-                return decoder(emit, operands, *match.groups())
-        raise UnknownInstruction(text)
+        decoder, fields = _decoder(opcode)
+        decoder(emit, operands, *fields)
+
+
+@cache
+def _decoder(opcode):
+    for pattern, decoder in DECODERS:
+        if match := re.fullmatch(pattern, opcode):
+            return decoder, match.groups()
+    raise UnknownInstruction(opcode)
 
 
 def _bits(kind):
