@@ -15,7 +15,7 @@ from rsa_kernels.cpu.ntt.plan import Vectors, as_lanes, empty_vectors, roots_of_
 from rsa_kernels.cpu.ntt.recombine import Carry, recombine
 from rsa_kernels.cpu.ntt.sums import LONGEST_RUN, TILE, add_products, store_tiles
 from rsa_kernels.textbook.ntt.carries import add_around
-from rsa_lab.arithmetic.huge.transform import Limbs, Transform
+from rsa_lab.arithmetic.huge.transform import Limbs, Transform, shared
 from rsa_lab.arithmetic.limbs import Rows
 from rsa_lab.arithmetic.ring import Choices
 from rsa_lab.arithmetic.threads import in_pieces
@@ -89,7 +89,7 @@ class CpuTransform(Transform):
         runs, terms = _runs(chosen)
         sums = empty_vectors(len(chosen), self._shape.vectors)
         work = partial(add_products, sums, left, right, runs, terms)
-        in_pieces(work, len(left), threads=threads, seconds_each=1e-9 * len(terms))
+        shared(work, len(left), threads, seconds=1e-9 * len(left) * (len(terms) + 8 * len(runs)))
 
         def finish(k: int, threads: int) -> Limbs:
             self._convolve(sums[k], None, _NO_FACTOR, threads, back=True)

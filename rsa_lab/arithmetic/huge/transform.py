@@ -17,6 +17,9 @@ T = TypeVar("T")
 Limbs = NDArray[np.uint32]
 """One number, least significant limb first."""
 
+SECONDS_PER_THREAD = 0.002
+"""With less to do, a new thread's cold caches and fresh memory cost more than it gains."""
+
 
 class Transform(ABC):
     """Multiplies modulo 2^bits - 1. Factors are below 2^(bits - 1), and results have all `bits`.
@@ -72,13 +75,19 @@ class Transform(ABC):
         Threads take whole items if there are enough, and otherwise share each.
         """
         inner = max(1, threads // max(1, count))
-        pieces = in_pieces(
+        pieces = shared(
             lambda start, stop: [item(i, inner) for i in range(start, stop)],
             count,
-            threads=threads,
-            seconds_each=bits * cls.seconds_per_bit,
+            threads,
+            seconds=count * bits * cls.seconds_per_bit,
         )
         return list(chain.from_iterable(pieces))
+
+
+def shared(work: Callable[[int, int], T], count: int, threads: int, seconds: float) -> list[T]:
+    """`in_pieces` for work of about `seconds` in all, on as many threads as that repays."""
+    threads = max(1, min(threads, int(seconds / SECONDS_PER_THREAD)))
+    return in_pieces(work, count, threads=threads, seconds_each=seconds / max(1, count))
 
 
 def as_limbs(value: int) -> Limbs:
