@@ -64,10 +64,13 @@ def execute(
                 wait([job], _WATCH_SECONDS)
         error = job.exception()
         if output.exists() and (not error or isinstance(error, papermill.PapermillExecutionError)):
-            write_atomically(place.results / "notebook.ipynb", _tidied(output, place, scratch))
+            try:
+                write_atomically(place.results / "notebook.ipynb", _tidied(output, place, scratch))
+            except OSError as full_disk:
+                error = error or full_disk
     if isinstance(error, papermill.PapermillExecutionError):
         return " ".join(f"{error.ename}: {error.evalue}".split())
-    return error and f"{type(error).__name__}: {error}"  # type: ignore[return-value]
+    return f"{type(error).__name__}: {error}" if error else None
 
 
 def _manager_class(scratch: str, place: Place, made: list[Any]) -> type[AsyncKernelManager]:

@@ -42,13 +42,13 @@ def reproduce(request: Request) -> int:
                 trace = task.working.results / "notebook.ipynb"
                 where = f" (see {trace})" if trace.exists() else ""
                 print(f"{name}: failed: {error}{where}", file=sys.stderr, flush=True)
+        if signals or failed:
+            what = "Stopped" if signals else f"Failed: {', '.join(failed)}"
+            print(f"{what}. The timings so far are kept; go on with --resume.", file=sys.stderr)
         write_manifest(request.folder)
         if not signals:
             results = read_results(request.folder.resolve())
             print(f"Report: {write_report({request.run: results}, request.folder)}")
-    if signals or failed:
-        what = "Stopped" if signals else f"Failed: {', '.join(failed)}"
-        print(f"{what}. The timings so far are kept; go on with --resume.", file=sys.stderr)
     return 128 + signals[0] if signals else int(bool(failed))
 
 
