@@ -46,7 +46,7 @@ def gmp_seconds(job: Job, threads: int) -> float:
         each = 4e-7 + (1.1 * job.exponent_bits + 3) * gmp.product_seconds(job.bits)
         return each * -(-job.count // threads)
     if job.bits <= MAX_POWER_BITS:
-        return job.count * (2e-7 + 5e-10 * job.bits + 1.5 * gmp.product_seconds(job.bits))
+        return job.count * (3e-7 + 5e-10 * job.bits + 1.5 * gmp.product_seconds(job.bits))
     each = gmp.plain_product_seconds(job.bits) * (3 if job.moduli else 1)
     return each * -(-job.count // threads)
 
@@ -60,10 +60,10 @@ def cpu_seconds(job: Job, threads: int) -> float:
         return math.inf
     unit = best_unit()
     constants = job.moduli * (2.5e-6 + 1.5e-9 * job.bits + 2 * gmp.product_seconds(job.bits))
-    python = CALL_SECONDS + constants + job.count * (3e-7 + 5e-10 * job.bits)
+    python = CALL_SECONDS + constants + job.count * (1e-7 + 3.5e-10 * job.bits)
     product = lane_costs.lane_product_seconds(unit, job.bits) / min(unit.lanes * threads, job.count)
     if job.exponent_bits == 0:
-        return 1.4 * python + job.count * 4 * product
+        return 1.5 * python + job.count * 3.5 * product
     shape = job.bits, job.count, job.exponent_bits, job.moduli, threads
     kernel = min(lane_costs.power_seconds(unit, *shape))
     if job.one_base:

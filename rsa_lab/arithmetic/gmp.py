@@ -1,5 +1,6 @@
 """The `gmp` back end: gmpy2, as the oracle and as a fair baseline."""
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +17,8 @@ Mpzs: TypeAlias = list[Any]
 
 _LONGEST_UNTHREADED = 1 << 15
 """Up to this many bits, handing the GIL over for one product costs more than a thread gains."""
+_LEAST_THREADED_SECONDS = 2e-5
+"""Likewise for one exponentiation."""
 
 
 def product_seconds(bits: int) -> float:
@@ -37,6 +40,9 @@ class GmpRing(Ring[Mpzs]):
 
     def from_ints(self, values: Sequence[int]) -> Mpzs:
         return [x % n for x, n in zip(values, cycle(self._moduli))]
+
+    def as_factors(self, values: Sequence[int]) -> Mpzs:
+        return list(values)
 
     def to_ints(self, batch: Mpzs) -> list[int]:
         return list(map(int, batch))
@@ -66,10 +72,13 @@ class GmpRing(Ring[Mpzs]):
     def multiply(self, a: Mpzs, b: Mpzs) -> Mpzs:
         moduli = self._moduli
         if moduli[0].bit_length() <= _LONGEST_UNTHREADED:
-            return [x * y % n for x, y, n in zip(a, cycle(b), cycle(moduli))]
+            return list(map(operator.mod, map(gmpy2.mul, a, cycle(b)), cycle(moduli)))
         seconds = 3 * plain_product_seconds(moduli[0].bit_length())
         return _on_threads(
-            lambda i: a[i] * b[i % len(b)] % moduli[i % len(moduli)], len(a), self.backend, seconds
+            lambda i: gmpy2.mul(a[i], b[i % len(b)]) % moduli[i % len(moduli)],
+            len(a),
+            self.backend,
+            seconds,
         )
 
     def subset_sums(self, batch: Mpzs, chosen: Choices) -> Mpzs:
@@ -88,20 +97,35 @@ class GmpRing(Ring[Mpzs]):
     def power(self, bases: Mpzs, exponents: Sequence[int]) -> Mpzs:
         if not bases:
             return []
-        moduli, powers = self._moduli, list(map(mpz, exponents))
+        moduli, threads = self._moduli, self.backend.threads
+        seconds = max(exponents).bit_length() * product_seconds(max(moduli).bit_length())
+        if len(moduli) == len(exponents) == 1:
+            return _by_shares(
+                lambda share: gmpy2.powmod_base_list(share, exponents[0], moduli[0]),
+                bases,
+                threads,
+                seconds,
+            )
+        if seconds < _LEAST_THREADED_SECONDS:
+            return list(map(gmpy2.powmod, bases, cycle(exponents), cycle(moduli)))
+        return _on_threads(
+            lambda i: gmpy2.powmod(
+                bases[i], exponents[i % len(exponents)], moduli[i % len(moduli)]
+            ),
+            len(bases),
+            self.backend,
+            seconds,
+        )
 
-        def work(start: int, stop: int) -> Mpzs:
-            if len(moduli) == len(powers) == 1:
-                return list(gmpy2.powmod_base_list(bases[start:stop], powers[0], moduli[0]))
-            with gmpy2.context(allow_release_gil=True):
-                return [
-                    gmpy2.powmod(bases[i], powers[i % len(powers)], moduli[i % len(moduli)])
-                    for i in range(start, stop)
-                ]
-
-        seconds = max(powers).bit_length() * product_seconds(max(moduli).bit_length())
-        pieces = in_pieces(work, len(bases), threads=self.backend.threads, seconds_each=seconds)
-        return self.concatenate(pieces)
+    def powers_of(self, base: Mpzs, exponents: Sequence[int]) -> Mpzs:
+        (modulus,) = self._moduli
+        seconds = max(exponents, default=0).bit_length() * product_seconds(modulus.bit_length())
+        return _by_shares(
+            lambda share: gmpy2.powmod_exp_list(base[0], share, modulus),
+            exponents,
+            self.backend.threads,
+            seconds,
+        )
 
 
 @dataclass(frozen=True)
@@ -112,12 +136,11 @@ class GmpBackend(Backend):
         return GmpRing(self, moduli, reduction)
 
     def multiply(self, a: Sequence[int], b: Sequence[int]) -> list[int]:
-        rights = list(map(mpz, b))
-        bits = max(rights, default=0).bit_length()
+        bits = max(b, default=0).bit_length()
         if bits <= _LONGEST_UNTHREADED:
-            return [int(x * y) for x, y in zip(a, cycle(rights))]
+            return list(map(int, map(gmpy2.mul, a, cycle(b))))
         seconds = plain_product_seconds(bits)
-        return _on_threads(lambda i: int(a[i] * rights[i % len(b)]), len(a), self, seconds)
+        return _on_threads(lambda i: int(gmpy2.mul(a[i], b[i % len(b)])), len(a), self, seconds)
 
     def staged_product(self, a: int, b: int) -> Callable[[], SupportsInt]:
         return partial(gmpy2.mul, mpz(a), mpz(b))
@@ -134,3 +157,16 @@ def _on_threads(
 
     pieces = in_pieces(work, count, threads=backend.threads, seconds_each=seconds_each)
     return list(chain.from_iterable(pieces))
+
+
+def _by_shares(
+    powers: Callable[[Sequence[Any]], Mpzs], items: Sequence[Any], threads: int, seconds_each: float
+) -> Mpzs:
+    """One of gmpy2's list functions, which release the GIL by themselves, over all the items."""
+    pieces = in_pieces(
+        lambda start, stop: powers(items[start:stop]),
+        len(items),
+        threads=threads,
+        seconds_each=seconds_each,
+    )
+    return pieces[0] if len(pieces) == 1 else list(chain.from_iterable(pieces))

@@ -19,7 +19,7 @@ def _digit_product_seconds(unit: Unit) -> float:
 @lru_cache
 def lane_product_seconds(unit: Unit, bits: int) -> float:
     """One modular product in every lane."""
-    return 7e-8 + 1.6 * unit.digits(bits) ** 2 * _digit_product_seconds(unit)
+    return 6e-8 + 1.6 * unit.digits(bits) ** 2 * _digit_product_seconds(unit)
 
 
 @lru_cache

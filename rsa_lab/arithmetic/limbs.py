@@ -5,7 +5,7 @@ A batch is a C-contiguous uint32 array with one row for each number, least signi
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import cycle
+from itertools import cycle, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,15 +23,18 @@ def limb_count(bits: int) -> int:
 
 def pack_ints(values: Sequence[int], limbs: int) -> Rows:
     """Non-negative ints as rows; OverflowError if one does not fit."""
-    width = 4 * limbs
-    data = bytearray().join([value.to_bytes(width, "little") for value in values])
+    if limbs == 2:
+        return np.fromiter(values, np.uint64, len(values)).view(np.uint32).reshape(-1, 2)
+    data = bytearray().join(map(int.to_bytes, values, repeat(4 * limbs), repeat("little")))
     return np.frombuffer(data, np.uint32).reshape(len(values), limbs)
 
 
 def unpack_ints(rows: Rows) -> list[int]:
     """Rows as ints."""
+    if rows.shape[1] == 2:
+        return np.ascontiguousarray(rows).view(np.uint64).ravel().tolist()
     records = np.ascontiguousarray(rows).view(f"V{4 * rows.shape[1]}").ravel().tolist()
-    return [int.from_bytes(record, "little") for record in records]
+    return list(map(int.from_bytes, records, repeat("little")))
 
 
 def pack_bytes(data: bytes, width: int, limbs: int) -> Rows:
@@ -60,8 +63,10 @@ def resized(rows: Rows, limbs: int) -> Rows:
     return wider
 
 
-def reduced(values: Sequence[int], moduli: Sequence[int]) -> list[int]:
+def reduced(values: Sequence[int], moduli: Sequence[int]) -> Sequence[int]:
     """Each value in [0, its modulus). Most are there already, and cost two comparisons."""
+    if len(moduli) == 1 and values and min(values) >= 0 and max(values) < moduli[0]:
+        return values
     return [x if 0 <= x < n else x % n for x, n in zip(values, cycle(moduli))]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, get_args, overload
 
 from rsa_lab.arithmetic.choice import Job, choose_backend
-from rsa_lab.arithmetic.operands import Operand, broadcast, longest_factor
+from rsa_lab.arithmetic.operands import Operand, broadcast, check_product_limit
 from rsa_lab.arithmetic.ring import Backend, Reduction, Ring
 from rsa_lab.arithmetic.threads import one_ahead
 from rsa_lab.errors import NotInvertible
@@ -50,8 +50,8 @@ def powmod(
     `backend` is "cpu", "cuda", "gmp", "textbook" or "auto". `reduction` is "montgomery" (odd moduli
     only), "barrett" or "auto". `threads` defaults to the CPUs that this process may use.
     """
-    (bases, exponents, moduli), given = broadcast(base=base, exponent=exponent, modulus=modulus)
-    exponent_bits = max(1, max(map(int.bit_length, exponents), default=0))
+    operands, given = broadcast(base=base, exponent=exponent, modulus=modulus)
+    (bases, exponents, moduli), exponent_bits = (x.values for x in operands), operands[1].bits or 1
 
     def choose(bits: int, items: int, distinct: int) -> Backend:
         one_base = len(bases) == distinct == 1
@@ -91,9 +91,9 @@ def mulmod(
     threads: int | None = None,
 ) -> int | Ints:
     """a * b % modulus, item by item. Operands, options and result are as for `powmod`."""
-    (lefts, rights, moduli), given = broadcast(a=a, b=b, modulus=modulus)
-    for values, name in ((lefts, "a"), (rights, "b"), (moduli, "modulus")):
-        longest_factor(values, name)
+    operands, given = broadcast(a=a, b=b, modulus=modulus)
+    check_product_limit(a=operands[0], b=operands[1], modulus=operands[2])
+    lefts, rights, moduli = (x.values for x in operands)
 
     def choose(bits: int, items: int, distinct: int) -> Backend:
         return choose_backend(backend, threads, Job(bits, items, moduli=distinct))
@@ -108,7 +108,7 @@ def _powers(ring: Ring[Any], bases: Ints, exponents: Ints, count: int) -> Any:
         exponents = list(map(abs, exponents))
     if len(bases) == len(ring.moduli) == 1 and len(exponents) > 1:
         return ring.powers_of(ring.from_ints(bases), exponents)
-    return ring.power(ring.from_ints(_repeated(bases, count)), exponents)
+    return ring.power(ring.as_factors(_repeated(bases, count)), exponents)
 
 
 def _inverted_where_negative(ring: Ring[Any], bases: Ints, exponents: Ints) -> Ints:
@@ -121,7 +121,7 @@ def _products(ring: Ring[Any], a: Ints, b: Ints, count: int) -> Any:
     if len(a) < len(b):
         a, b = b, a
     b = _repeated(b, len(ring.moduli))
-    return ring.multiply(ring.from_ints(_repeated(a, count)), ring.from_ints(b))
+    return ring.multiply(ring.as_factors(_repeated(a, count)), ring.as_factors(b))
 
 
 def _item_by_item(
@@ -211,8 +211,8 @@ def _size_class(modulus: int) -> int:
 
 
 def _select(values: Ints, indices: Sequence[int]) -> Ints:
-    """The values at `indices`; a single value stands for all and stays single."""
-    if len(values) == 1:
+    """The values at `indices`, which ascend; a single value stands for all."""
+    if len(values) in (1, len(indices)):
         return values
     if isinstance(indices, range):
         return values[indices.start : indices.stop]

@@ -4,7 +4,7 @@ from itertools import cycle
 from typing import overload
 
 from rsa_lab.arithmetic.choice import Job, choose_backend
-from rsa_lab.arithmetic.operands import Operand, broadcast, longest_factor
+from rsa_lab.arithmetic.operands import Operand, broadcast, check_product_limit
 from rsa_lab.arithmetic.ring import Backend
 
 
@@ -23,9 +23,10 @@ def multiply(
 
     Operands, options and result are as for `powmod`.
     """
-    (lefts, rights), count = broadcast(a=a, b=b)
+    (left, right), count = broadcast(a=a, b=b)
+    check_product_limit(a=left, b=right)
     # A transform repays itself only if both factors are long, so the shorter side decides.
-    bits = min(longest_factor(lefts, "a"), longest_factor(rights, "b"))
+    lefts, rights, bits = left.values, right.values, min(left.bits, right.bits)
     chosen = choose_backend(backend, threads, Job(bits, 1 if count is None else count, moduli=0))
     if count == 0:
         return []

@@ -48,6 +48,10 @@ class Ring(ABC, Generic[Batch]):
     def from_ints(self, values: Sequence[int]) -> Batch:
         """The residues of integers of any size and sign."""
 
+    def as_factors(self, values: Sequence[int]) -> Batch:
+        """As `from_ints`, for `multiply` and `power` alone: a ring may leave reducing to them."""
+        return self.from_ints(values)
+
     @abstractmethod
     def to_ints(self, batch: Batch) -> list[int]:
         """Each residue as an int in [0, modulus)."""

@@ -89,6 +89,8 @@ def test_corner_cases_match_python(backend):
     cases += [(2, -1, 1), (3, -1, -7), (True, True, 2)]
     assert [powmod(*case, backend=backend) for case in cases] == [pow(*case) for case in cases]
     assert powmod(*zip(*cases, strict=True), backend=backend) == [pow(*case) for case in cases]
+    for base, exponent, n in cases:
+        assert powmod(base, [exponent] * 2, n, backend=backend) == [pow(base, exponent, n)] * 2
 
 
 @by_name

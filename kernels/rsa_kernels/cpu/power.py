@@ -17,11 +17,7 @@ from rsa_kernels.cpu.windows import Steps, exponent_bits, exponent_length, plan_
 
 
 @inlined
-def slide_windows(
-    table: Lanes, exponents: Words, row: int, window: int, steps: Steps, modulus: Modulus
-) -> Lanes:
-    """Raise table[0] to one positive exponent. Returns the entry that holds the power."""
-    count, result = plan_windows(steps, exponents, row, window)
+def follow_plan(table: Lanes, steps: Steps, count: int, modulus: Modulus) -> None:
     digits = modulus.digits
     for step in range(count):
         out, a = table[steps[step, 0] * digits :], table[steps[step, 1] * digits :]
@@ -29,7 +25,6 @@ def slide_windows(
             square(out, a, modulus)
         else:
             multiply(out, a, table[steps[step, 2] * digits :], modulus)
-    return table[result * digits :]
 
 
 @subroutine
@@ -94,7 +89,7 @@ def power_rows(
     numbers of moduli and of exponents, and `steps` is room for a plan.
     """
     modulus, picks = lay_out_modulus(lanes_of(workspace), moduli)
-    x = picks[moduli.digits + 2 :]
+    x, planned, count, result = picks[moduli.digits + 2 :], -1, 0, 0
     for vector in range(start, stop):
         items = items_of(vector, lane_count(x), period, len(out))
         if vector == start or len(moduli.shifts) > 1:
@@ -107,7 +102,11 @@ def power_rows(
         for lane in range(lane_count(x)):
             bits = max(bits, exponent_length(exponents, picks[0, lane]))
         if bits > 0 and items.step % len(exponents) == 0:
-            power = slide_windows(x, exponents, picks[0, 0], window, steps, modulus)
+            if planned != picks[0, 0]:
+                planned = picks[0, 0]
+                count, result = plan_windows(steps, exponents, planned, window)
+            follow_plan(x, steps, count, modulus)
+            power = x[result * moduli.digits :]
         else:
             fix_windows(x, exponents, picks, bits, max(window, 1), modulus)
 

@@ -15,6 +15,7 @@ from rsa_kernels.cpu.transpose import (
     load_modulus,
     modulus_vectors,
     pick_rows,
+    row_of,
 )
 from rsa_kernels.cpu.unit import Workspace
 
@@ -51,7 +52,7 @@ def multiply_rows(
         load_residue(x, a, picks, modulus)
         for column in range(entries.shape[1]):
             for lane in range(lanes):
-                picks[0, lane] = entries[item_in(items, lane) % len(entries), column]
+                picks[0, lane] = entries[row_of(item_in(items, lane), len(entries)), column]
             load_digits(factor, table, picks, 0, digits, modulus.scratch)
             multiply(x, x, factor, modulus)
         if not (moduli.montgomery and entries.shape[1]):

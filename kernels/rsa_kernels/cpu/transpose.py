@@ -36,10 +36,16 @@ def item_in(items: Items, lane: int) -> int:
 
 
 @inlined
+def row_of(item: int, rows: int) -> int:
+    """item mod rows. Operands mostly have one row or all, and then no division is needed."""
+    return item if item < rows else 0 if rows == 1 else item % rows
+
+
+@inlined
 def pick_rows(picks: Lanes, items: Items, rows: int) -> None:
     """picks[0] = each lane's row in an operand of `rows` rows, which repeat."""
     for lane in range(lane_count(picks)):
-        picks[0, lane] = item_in(items, lane) % rows
+        picks[0, lane] = row_of(item_in(items, lane), rows)
 
 
 @subroutine
@@ -78,7 +84,7 @@ def store_digits(out: Words, items: Items, a: Lanes, moduli: Moduli, words: Lane
         words[word + 1] |= value_of(a[i]) >> 1 >> (63 - offset)
     for lane in range(lane_count(a)):
         item = item_in(items, lane)
-        shift = moduli.shifts[item % len(moduli.shifts)]
+        shift = moduli.shifts[row_of(item, len(moduli.shifts))]
         word, offset = shift >> 6, shift & 63
         for i in range(out.shape[1]):
             low, high = np.uint64(words[word + i, lane]), np.uint64(words[word + i + 1, lane])

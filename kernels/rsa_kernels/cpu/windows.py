@@ -1,6 +1,7 @@
 """Reading exponents, and planning an exponentiation by sliding windows."""
 
 import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
 from numpy.typing import NDArray
 
 from rsa_kernels.cpu.compact import subroutine
@@ -21,12 +22,10 @@ def exponent_bits(exponents: Words, row: int, low: int, count: int) -> int:
 
 @subroutine
 def exponent_length(exponents: Words, row: int) -> int:
-    length: int = 64 * exponents.shape[1]
-    while length > 0 and exponents[row, length // 64 - 1] == 0:
-        length -= 64
-    while length > 0 and exponent_bits(exponents, row, length - 1, 1) == 0:
-        length -= 1
-    return length
+    for word in range(exponents.shape[1] - 1, -1, -1):
+        if exponents[row, word]:
+            return 64 * (word + 1) - int(leading_zeros(exponents[row, word]))
+    return 0
 
 
 def room_for_steps(bits: int, window: int) -> Steps:

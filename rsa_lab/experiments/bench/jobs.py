@@ -113,7 +113,7 @@ class Products:
     @cached_property
     def operands(self) -> tuple[Ints, Ints, int]:
         a, b = (_numbers(self.bits, self.count, side) for side in "ab")
-        return a, b, (1 << self.bits) + (_numbers(self.bits // 2, 1, "modulus")[0] | 1)
+        return a, b, (1 << self.bits) - (_numbers(self.bits // 2, 1, "modulus")[0] | 1)
 
     def ours(self, backend: str | Backend, threads: int | None = None) -> Trial:
         a, b, n = self.operands
