@@ -9,6 +9,7 @@ from rsa_kernels.cuda.intrinsics import (
     Limbs,
     Words,
     add_row,
+    add_word,
     columns_of,
     device,
     load_limbs,
@@ -34,6 +35,7 @@ def multiplies(limbs: int) -> Callable[..., None]:
         columns = add_row(columns_of(a), a, a[0])
         for _ in range(repeats):
             columns, _limbs = scan_limbs(_round, columns, a, a)
-        store_limbs(words, limbs * cuda.grid(1), 4, total(columns)[0])
+        a, excess = total(columns)  # Every column is used, or its multiplies would be dropped.
+        store_limbs(words, limbs * cuda.grid(1), 4, add_word(a, excess))
 
     return kernel
