@@ -1,0 +1,14 @@
+"""What the lessons import. Students keep copies of them, so these names and their uses stay."""
+
+from rsa_lab.experiments.doctor import doctor as _doctor
+from rsa_lab.experiments.teaching import pictures
+from rsa_lab.experiments.teaching.checking import check
+from rsa_lab.experiments.teaching.controls import explore
+from rsa_lab.experiments.teaching.racing import race
+
+__all__ = ["check", "explore", "pictures", "race", "this_machine"]
+
+
+def this_machine() -> None:
+    """Try each back end and MPI, and print what works here, as `rsa-lab doctor` does."""
+    _doctor()

@@ -1,0 +1,64 @@
+"""The exercises on the transform and on encrypted bits."""
+
+import itertools
+import random
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rsa_lab import fhe
+from rsa_lab.experiments.teaching.exercises.case import (
+    Array,
+    Case,
+    Cases,
+    Function,
+    stressing_values,
+)
+from rsa_lab.experiments.teaching.pictures.transforms import RECRYPT_HEADROOM
+
+
+def butterflies(function: Function) -> Cases:
+    def attempt(x: list[int], powers: list[int], half: int, p: int) -> Array:
+        points = np.array(x)
+        function(points, np.array(powers), half, p)
+        return points
+
+    for (p, generator), levels in itertools.product(((17, 3), (998_244_353, 3)), (1, 2, 3, 4)):
+        length, source = 1 << levels, random.Random(levels)
+        root = pow(generator, (p - 1) // length, p)
+        powers = [pow(root, i, p) for i in range(length // 2)]
+        for level, _ in itertools.product(range(levels), range(6)):
+            half, x = 1 << level, source.choices(stressing_values(p, 12), k=length)
+            expected = [
+                (x[i - half] - x[i]) * pow(root, i % half * length // (2 * half)) % p
+                if i & half
+                else (x[i] + x[i + half]) % p
+                for i in range(length)
+            ]
+            inputs = {"x": x, "powers": powers, "half": half, "p": p}
+            yield Case(inputs, partial(attempt, x, powers, half, p), expected)
+
+
+def decrypt(function: Function) -> Cases:
+    for d, w in ((7, 3), (101, 13), (2**31 - 1, 65_537)):
+        noises = [value - d // 2 for value in stressing_values(d, 16)]
+        for c, noise in sorted((noise * pow(w, -1, d) % d, noise) for noise in noises):
+            yield Case({"c": c, "w": w, "d": d}, partial(function, c, w, d), noise % 2)
+
+
+def all_ones(function: Function) -> Cases:
+    public, secret = fhe.generate_keys(64, seed=3, backend="gmp", threads=1)
+    worn = [public.recrypt(bit) for bit in public.encrypt([0, 1])]
+
+    def attempt(bits: tuple[int, ...]) -> Any:
+        result = function([worn[bit] for bit in bits], public.recrypt)
+        if not isinstance(result, fhe.Ciphertext):
+            return f"{result!r}, which is no ciphertext"
+        if (headroom := secret.headroom(result)) < RECRYPT_HEADROOM:
+            return f"garbled, with {headroom:.1f} bits of headroom"
+        return secret.decrypt(result)
+
+    short = (bits for count in (1, 2, 3) for bits in itertools.product((0, 1), repeat=count))
+    for bits in (*short, (1, 1, 1, 1), (1, 1, 1, 1, 0), (1, 1, 1, 1, 1)):
+        yield Case({"bits, decrypted": bits}, partial(attempt, bits), min(bits))

@@ -1,0 +1,19 @@
+"""Pictures of mechanisms, each worked out from its arguments. A notebook shows what they return."""
+
+from rsa_lab.experiments.teaching.pictures.numbers import barrett, limbs, montgomery, windows
+from rsa_lab.experiments.teaching.pictures.transforms import butterflies, convolution, headroom
+from rsa_lab.experiments.teaching.pictures.workers import amdahl, lanes, threads, warp
+
+__all__ = [
+    "amdahl",
+    "barrett",
+    "butterflies",
+    "convolution",
+    "headroom",
+    "lanes",
+    "limbs",
+    "montgomery",
+    "threads",
+    "warp",
+    "windows",
+]

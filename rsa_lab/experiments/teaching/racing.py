@@ -1,0 +1,63 @@
+"""`race`: time a few functions by the rules that the papers' notebooks follow."""
+
+import base64
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rsa_lab.experiments.drawing import assign_styles, draw
+from rsa_lab.experiments.plots import Figure, Plot
+from rsa_lab.experiments.samples import Sample, SampleLog
+from rsa_lab.experiments.sweeps import Sweep
+from rsa_lab.experiments.timing import Trial, measure_row
+
+REPEATS = 5
+
+
+@dataclass(frozen=True, repr=False)
+class Race:
+    """A notebook shows it as a plot."""
+
+    seconds: pd.DataFrame
+    """The median time, with a row for each size and a column for each function."""
+    _figure: Figure
+
+    def __repr__(self) -> str:
+        return self.seconds.to_string(float_format="{:.3g}".format)
+
+    def _repr_html_(self) -> str:
+        image = draw(self._figure, assign_styles([self._figure]), ["png"])["png"]
+        source = f"data:image/png;base64,{base64.b64encode(image).decode()}"
+        return f'<img alt="Time taken by each function" style="max-width: 100%" src="{source}">'
+
+
+def race(functions: Mapping[str, Callable[[int], Any]], **axis: Iterable[int]) -> Race:
+    """Time each function at each size, as in race({"a": f, "b": g}, bits=[256, 512]).
+
+    A first call is not timed, the functions take turns, and every result must equal that of the
+    first function.
+    """
+    if len(axis) != 1 or not functions:
+        raise TypeError('race needs functions and one list of sizes: race({"a": f}, bits=[8, 16])')
+    ((name, sizes),) = axis.items()
+    reference = next(iter(functions.values()))
+
+    def trial(function: Callable[[int], Any], expected: Any, /, **row: int) -> Trial:
+        call = partial(function, row[name])
+        return Trial(call, lambda result: result == expected, workers=row.get("threads"))
+
+    with tempfile.TemporaryDirectory() as folder:
+        log = SampleLog(Path(folder, "samples.csv"))
+        for size in sizes:
+            expected = reference(size)
+            ways = {label: partial(trial, f, expected) for label, f in functions.items()}
+            measure_row(log, Sample("race", "", ""), {name: size}, ways, None, REPEATS)
+    sweep = Sweep("race", tuple(functions), log.samples)
+    plot = Plot(sweep.columns("ms"), name.replace("_", " "), "time (ms)", log="xy")
+    caption = f"Measured here: the median of {REPEATS} repeats, with bars from fastest to slowest."
+    return Race(sweep.frame, Figure("race", caption, [plot]))
