@@ -48,7 +48,7 @@ EXERCISES: dict[str, tuple[Callable[[Function], Cases], str]] = {
     ),
     "butterflies": (
         transforms.butterflies,
-        "read both points before you write either, and step through powers by len(powers) // half.",
+        "read both points before you write either, and go through every block of x.",
     ),
     "decrypt": (
         transforms.decrypt,

@@ -19,25 +19,21 @@ from rsa_lab.experiments.teaching.pictures.transforms import RECRYPT_HEADROOM
 
 
 def butterflies(function: Function) -> Cases:
-    def attempt(x: list[int], powers: list[int], half: int, p: int) -> Array:
+    def attempt(x: list[int], powers: list[int], p: int) -> Array:
         points = np.array(x)
-        function(points, np.array(powers), half, p)
+        function(points, np.array(powers), p)
         return points
 
-    for (p, generator), levels in itertools.product(((17, 3), (998_244_353, 3)), (1, 2, 3, 4)):
-        length, source = 1 << levels, random.Random(levels)
-        root = pow(generator, (p - 1) // length, p)
-        powers = [pow(root, i, p) for i in range(length // 2)]
-        for level, _ in itertools.product(range(levels), range(6)):
-            half, x = 1 << level, source.choices(stressing_values(p, 12), k=length)
+    source, generator = random.Random(0), 3
+    for p, length, half in itertools.product((17, 998_244_353), (2, 4, 8, 16), (1, 2, 4, 8)):
+        powers = [pow(generator, i * (p - 1) // (2 * half), p) for i in range(half)]
+        for _ in range(6 if half < length else 0):
+            x = source.choices(stressing_values(p, 12), k=length)
             expected = [
-                (x[i - half] - x[i]) * pow(root, i % half * length // (2 * half)) % p
-                if i & half
-                else (x[i] + x[i + half]) % p
+                ((x[i - half] - x[i]) * powers[i % half] if i & half else x[i] + x[i + half]) % p
                 for i in range(length)
             ]
-            inputs = {"x": x, "powers": powers, "half": half, "p": p}
-            yield Case(inputs, partial(attempt, x, powers, half, p), expected)
+            yield Case({"x": x, "powers": powers, "p": p}, partial(attempt, x, powers, p), expected)
 
 
 def decrypt(function: Function) -> Cases:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rsa_kernels.textbook.ntt.field import GENERATOR, PRIME
-from rsa_kernels.textbook.ntt.transform import add_product, fill_powers, merge_level, split_level
+from rsa_kernels.textbook.ntt.transform import Points, add_product, merge_level, split_level
 from rsa_lab.experiments.teaching.pictures.canvas import (
     BLUE,
     DEEP_BLUE,
@@ -32,18 +32,19 @@ RECRYPT_HEADROOM = PRECISION + 1
 
 def _convolved(a: int, b: int, length: int) -> list[int]:
     """The columns of a·b in decimal, lowest first, from the textbook back end's kernels."""
-    powers, inverse_powers = np.empty((2, length // 2), np.uint64)
-    root = pow(GENERATOR, (PRIME - 1) // length, PRIME)
-    fill_powers(powers, np.uint64(root))
-    fill_powers(inverse_powers, np.uint64(pow(root, -1, PRIME)))
+
+    def roots(order: int, sign: int) -> Points:
+        root = pow(GENERATOR, sign * (PRIME - 1) // order, PRIME)
+        return np.array([pow(root, i, PRIME) for i in range(order // 2)], np.uint64)
+
     x, y, columns = (np.array(digits(number, length)[::-1], np.uint64) for number in (a, b, 0))
-    halves = [1 << level for level in range(length.bit_length() - 1)]
-    for half in reversed(halves):
-        split_level(x, powers, half)
-        split_level(y, powers, half)
+    orders = [2 << level for level in range(length.bit_length() - 1)]
+    for order in reversed(orders):
+        split_level(x, roots(order, 1))
+        split_level(y, roots(order, 1))
     add_product(columns, x, y, np.uint64(pow(length, -1, PRIME)))
-    for half in halves:
-        merge_level(columns, inverse_powers, half)
+    for order in orders:
+        merge_level(columns, roots(order, -1))
     return list(map(int, columns))
 
 
@@ -84,7 +85,7 @@ def butterflies(number: int, levels: int) -> Picture:
     for level in range(3):
         half, done, old = POINTS >> level + 1, level < levels, x[:]
         start, end = LEFT + level * gap + cell, LEFT + (level + 1) * gap
-        picture.text((start + end) / 2, picture.y, f"half = {half}", colour=FAINT)
+        picture.text((start + end) / 2, picture.y, f"h = {half}", colour=FAINT)
         for i, y in enumerate(rows):
             twiddle = pow(SMALL_ROOT, i % half << level, p)
             x[i] = ((old[i - half] - old[i]) * twiddle if i & half else old[i] + old[i + half]) % p
