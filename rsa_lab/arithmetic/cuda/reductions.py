@@ -28,7 +28,7 @@ class Constants(ABC):
         self._radix = mpz(1) << LIMB_BITS * limbs
 
     def _upload(self, values: Iterable[int], limbs: int | None = None) -> DeviceRows:
-        return rows.upload(self._device, pack_ints(list(values), limbs or self._limbs))
+        return rows.upload(self._device, pack_ints(list(map(int, values)), limbs or self._limbs))
 
     @cached_property
     def moduli(self) -> DeviceRows:
