@@ -95,6 +95,9 @@ def _manager_class(scratch: str, place: Place, made: list[Any]) -> type[AsyncKer
             environment = {**os.environ, PLACE_VARIABLE: folders, "IPYTHONDIR": scratch}
             await super().start_kernel(**{**options, "env": environment})
 
+        async def _async_interrupt_kernel(self) -> None:
+            """A shutdown begins with SIGINT, which a kernel that is still tidying up reports."""
+
     return ThisPython
 
 
