@@ -7,7 +7,6 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-import gmpy2
 import psutil
 from cryptography.hazmat.backends.openssl import backend as openssl
 
@@ -16,6 +15,7 @@ from rsa_lab.arithmetic.threads import usable_cpus
 from rsa_lab.cluster.errors import ClusterError
 from rsa_lab.cluster.world import describe_mpi
 from rsa_lab.errors import BackendUnavailable
+from rsa_lab.experiments.gmp_build import describe_gmp
 from rsa_lab.experiments.storage import Json, checkout
 
 NONE = "none"
@@ -37,7 +37,7 @@ def describe_machine() -> Json:
         "system": f"{platform.system()} {platform.machine()}",
         **_describe_gpu(),
         "mpi": _describe_mpi(),
-        "gmp": gmpy2.mp_version(),
+        "gmp": describe_gmp(),
         "openssl": openssl.openssl_version_text(),
         "packages": packages,
     }
