@@ -39,6 +39,6 @@ def test_moving_a_slider_redraws_the_montgomery_trace(page, tmp_path):
         trace.get_by_text("2 of 4 digits cleared").wait_for()
         handle, track = trace.locator(".noUi-handle"), trace.locator(".noUi-base")
         handle.drag_to(track, target_position={"x": track.bounding_box()["width"] - 1, "y": 1})
-        reduced = 3141 * 5926 * pow(10**4, -1, 7919) % 7919
+        reduced = 7105 * 6835 * pow(10**4, -1, 7927) % 7927
         trace.get_by_text(f"t / R mod n = {reduced}.").wait_for()
         assert "digits cleared" not in trace.inner_text()

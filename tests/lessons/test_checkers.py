@@ -53,6 +53,12 @@ SLIPS = [
     ("decrypt", "noise -= d", "pass", "c: 2"),
     ("decrypt", "2 * noise > d", "noise >= d // 2", "c: 1"),
     ("all_ones", "recrypt(result & bit)", "result & bit", "yours: garbled"),
+    (
+        "all_ones",
+        "recrypt(result & bit)\n    return result",
+        "result & bit\n    return recrypt(result)",
+        "expected: ",
+    ),
     ("all_ones", "result & bit", "result ^ bit", "bits, decrypted: [0, 1]"),
 ]
 SLIPS_ON_RANKS = [

@@ -37,7 +37,7 @@ def test_the_windows_drawn_are_odd_and_add_up_to_the_exponent(exponent, width):
 
 def test_a_carry_needs_a_round_for_each_lane_that_it_enters():
     assert "needs 0 round" in repr(pictures.warp(12, 34, 0))
-    assert re.search(r", 2 lane.*needs 5 round", repr(pictures.warp(99_999, 1, 3)))
+    assert re.search(r"in 2 lanes.*needs 5 rounds", repr(pictures.warp(99_999, 1, 3)))
 
 
 def test_the_butterflies_end_at_the_polynomials_values():
@@ -66,7 +66,7 @@ def shown(monkeypatch):
 def test_a_bad_entry_is_explained_in_place_and_can_be_mended(shown):
     explore()(lambda n=7919: pictures.montgomery(5, n, 0))
     row, view = shown[0].children
-    for entry, said in [("<b>", "not &#x27;&lt;b&gt;"), ("7918", "ending in 1"), ("0x61", "= 97")]:
+    for entry, said in [("<b>", "not &#x27;&lt;b&gt;"), ("7918", "ends in 1"), ("0x61", "= 97")]:
         row.children[0].value = entry
         assert said in view.value
 

@@ -50,7 +50,7 @@ def check(exercise: str, function: Callable[..., Any]) -> Verdict:
     if not hasattr(as_written(function), "__code__"):
         raise TypeError(f"pass the function itself, as in check({exercise!r}, {exercise})")
     if "NotImplementedError" in as_written(function).__code__.co_names:
-        advice = "Put your code in place of `raise NotImplementedError`, and run the cell again."
+        advice = "Put your code in place of the line that raises, and run the cell again."
         return Verdict(False, f"{exercise} is not yet attempted. {advice}")
     cases, hint = EXERCISES[exercise]
     count = 0

@@ -43,10 +43,11 @@ def _panel(
     import ipywidgets as widgets  # type: ignore[import-untyped, unused-ignore]
 
     def control(name: str, value: Any) -> Any:
-        label = {"description": name.replace("_", " "), "style": {"description_width": "7em"}}
+        label = {"description": name.replace("_", " "), "style": {"description_width": "initial"}}
         match choices.get(name):
             case None:  # Text, because a browser would round a long integer.
-                return widgets.Text(str(value), continuous_update=False, **label)
+                layout = {"width": f"{len(name) + len(str(value)) + 10}ch"}
+                return widgets.Text(str(value), continuous_update=False, layout=layout, **label)
             case range() as span:
                 return widgets.IntSlider(
                     value, span[0], span[-1], span.step, continuous_update=False, **label
@@ -68,6 +69,7 @@ def _panel(
     controls = {name: control(name, value) for name, value in start.items()}
     view = widgets.HTML(first)
     for widget in controls.values():
+        widget.layout.margin = "2px 24px 2px 2px"
         widget.observe(update, "value")
     row = widgets.HBox(list(controls.values()), layout={"flex_flow": "row wrap"})
     return widgets.VBox([row, view])
@@ -85,4 +87,4 @@ def _html(result: Any) -> str:
         return "".join(map(_html, result))
     if hasattr(result, "_repr_html_"):
         return str(result._repr_html_())
-    return f'<p style="line-height: 1.5; max-width: 54em">{escape(str(result))}</p>'
+    return f'<p style="line-height: 1.5; max-width: 66em">{escape(str(result))}</p>'

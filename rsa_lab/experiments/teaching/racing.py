@@ -31,7 +31,8 @@ class Race:
         return self.seconds.to_string(float_format="{:.3g}".format)
 
     def _repr_html_(self) -> str:
-        image = draw(self._figure, assign_styles([self._figure]), ["png"])["png"]
+        styles = assign_styles([self._figure]) | {"Python": -1}  # The last colour is no back end's.
+        image = draw(self._figure, styles, ["png"])["png"]
         source = f"data:image/png;base64,{base64.b64encode(image).decode()}"
         return f'<img alt="Time taken by each function" style="max-width: 100%" src="{source}">'
 

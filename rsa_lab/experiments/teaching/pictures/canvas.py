@@ -76,13 +76,17 @@ class Picture:
         style = "max-width: 100%; height: auto; background: white; font: 13px sans-serif"
         return (
             f'<svg {frame} aria-label="{caption}" style="{style}">{"".join(self._shapes)}</svg>'
-            f'<p style="line-height: 1.5; max-width: 54em; margin: 4px 0">{caption}</p>'
+            f'<p style="line-height: 1.5; max-width: 66em; margin: 4px 0">{caption}</p>'
         )
 
 
 def require(condition: bool, needs: str) -> None:
     if not condition:
         raise ValueError(f"this picture needs {needs}")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def digits(number: int, count: int, base: int = 10) -> list[int]:

@@ -19,6 +19,7 @@ from rsa_lab.experiments.teaching.pictures.canvas import (
     ROW,
     WIDTH,
     Picture,
+    counted,
     digits,
     require,
 )
@@ -35,16 +36,14 @@ def limbs(number: int, limb_bits: int) -> Picture:
     picture.row("limb, in hex", [f"{part:#x}" for part in parts], width, [BLUE, ORANGE])
     picture.row("in decimal", parts, width, None)
     return picture.saying(
-        f"{number:,} in base 2^{limb_bits}: {count} limb(s), with limb 0 on the right. "
-        f"The product of two such numbers takes {count**2} product(s) of limbs."
+        f"{number:,} in base 2^{limb_bits}: {counted(count, 'limb')}, with limb 0 on the right. "
+        f"The product of two such numbers takes {counted(count**2, 'limb product')}."
     )
 
 
 def montgomery(t: int, n: int, step: int) -> Picture:
     """Montgomery's reduction of t in decimal, up to `step`: one for each digit, and two more."""
-    require(
-        1 < n < 10**8 and math.gcd(n, 10) == 1, "an n of up to 8 digits, ending in 1, 3, 7 or 9"
-    )
+    require(1 < n < 10**8 and math.gcd(n, 10) == 1, "an n below 10^8 that ends in 1, 3, 7 or 9")
     k, n_prime = len(str(n)), -pow(n, -1, 10) % 10
     require(0 <= t < n * 10**k, f"a t from 0 to n·10^{k} - 1")
     picture, places, total, done = Picture(), 2 * k + 1, t, min(step, k)
@@ -63,7 +62,6 @@ def montgomery(t: int, n: int, step: int) -> Picture:
         row(f"+ {m}·n·{10**place}", m * n, 0, ORANGE, why, place)
         row("=", total, place + 1, PLAIN)
     if step <= k:
-        picture.y += ROW * (2 * (k - done) + 2)  # The page should not jump as the slider moves.
         return picture.saying(
             f"{done} of {k} digits cleared. Only multiples of n are added, so the residue stays "
             f"as it was: {total} mod {n} = {total % n}."
@@ -71,7 +69,6 @@ def montgomery(t: int, n: int, step: int) -> Picture:
     result = total // 10**k
     row(f"÷ {10**k}", result, 0, BLUE, "drop the zeros", k)
     if step == k + 1:
-        picture.y += ROW
         return picture.saying(f"The division is exact, and leaves {result}, which is below 2n.")
     over = result >= n
     row("− n" if over else "result", result - over * n, 0, BLUE, "below n: done", k)
@@ -107,7 +104,8 @@ def barrett(t: int, n: int, q: int) -> Picture:
     picture.y += 2 * ROW
     return picture.saying(
         f"μ = ⌊2^{q} / {n}⌋ = {mu}, so the estimate is ⌊t·μ / 2^{q}⌋ = {estimate}. The true "
-        f"quotient is {quotient}: {short} subtraction(s) remain. Here t has {t.bit_length()} bits."
+        f"quotient is {quotient}: {counted(short, 'subtraction')} to go. "
+        f"Here t has {t.bit_length()} bits."
     )
 
 

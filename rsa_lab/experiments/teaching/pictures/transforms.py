@@ -102,7 +102,7 @@ def butterflies(number: int, levels: int) -> Picture:
     picture.y = rows[-1] + ROW
     return picture.saying(
         f"Modulo {p}, with ω = {SMALL_ROOT}. Blue: two points added. Orange: the upper minus the "
-        f"lower, times a power of ω. {levels * POINTS // 2} of {3 * POINTS // 2} butterflies done."
+        f"lower, times a power of ω. Butterflies done: {levels * POINTS // 2} of 12."
     )
 
 
@@ -115,11 +115,10 @@ def headroom(secret: SecretKey, ciphertexts: Mapping[str, Ciphertext]) -> Pictur
         picture.box(LEFT + span * (1 - room / most), picture.y, span * room / most, GREEN)
         bit = secret.decrypt(ciphertexts[label])
         safe = room >= RECRYPT_HEADROOM
-        note = f"{room:.0f} bits left; " + (
-            f"decrypts to {bit}" if safe else f"garbled, gives {bit}"
-        )
+        note = f"{room:.0f} bits left; " + (f"decrypts to {bit}" if safe else "garbled")
         picture.text(LEFT + span + 12, picture.y, note, "start", FAINT if safe else RED)
         picture.row(label, [], 0)
     return picture.saying(
-        "Orange is noise and green is headroom, both in bits, as measured with the secret key."
+        "Measured with the secret key, in bits. Orange is what the noise has grown by, and green "
+        "is the headroom. A garbled ciphertext shows a few bits by chance."
     )

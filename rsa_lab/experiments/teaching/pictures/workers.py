@@ -19,6 +19,7 @@ from rsa_lab.experiments.teaching.pictures.canvas import (
     WHITE,
     WIDTH,
     Picture,
+    counted,
     digits,
     require,
 )
@@ -40,16 +41,16 @@ def lanes(count: int, bits: int) -> Picture:
     fills = [WHITE if s is None or s >= count else (BLUE, ORANGE)[s % 2] for s in slots]
     width = min(42, (WIDTH - LEFT) / len(slots))
     picture.row("lane", [None if s is None else s % unit.lanes for s in slots], width, None)
-    for digit in (0, 1, 2, None, length - 1):
-        if digit is None:
+    for limb in (0, 1, 2, None, length - 1):
+        if limb is None:
             picture.row("", [None if s is None else "⋮" for s in slots], width, None)
             continue
-        names = [None if s is None else f"{chr(97 + s)}{digit}" * (s < count) for s in slots]
-        picture.row(f"digit {digit}", names, width, fills)
+        names = [None if s is None else f"{chr(ord('a') + s)}{limb}" * (s < count) for s in slots]
+        picture.row(f"limb {limb}", names, width, fills)
     return picture.saying(
-        f"This CPU has {unit.lanes} lanes, and {bits} bits take {length} digits of "
+        f"This CPU has {unit.lanes} lanes, and {bits} bits take {length} limbs of "
         f"{unit.digit_bits} bits. A column is a number (a, b, …); a row of {unit.lanes} boxes is "
-        f"one vector. {count} number(s) take {groups} pass(es), with "
+        f"one vector. It takes {counted(groups, 'run')} of the kernel, with "
         f"{count / (groups * unit.lanes):.0%} of the lanes at work."
     )
 
@@ -80,8 +81,9 @@ def warp(a: int, b: int, rounds: int) -> Picture:
     right_yet = [now == last for now, last in zip(arrived, final, strict=True)]
     picture.row("a + b so far", so_far, cell, [GREEN if done else WHITE for done in right_yet])
     return picture.saying(
-        f"After {rounds} round(s) of passing a carry to the left, {right_yet.count(False)} lane(s) "
-        f"still hold a wrong digit (white). This sum needs {needed} round(s)."
+        f"After {counted(rounds, 'round')} of passing carries to the left, the digit is wrong "
+        f"(white) in {counted(right_yet.count(False), 'lane')}. "
+        f"This sum needs {counted(needed, 'round')}."
     )
 
 
@@ -110,8 +112,9 @@ def threads(task: Callable[[], object], count: int) -> Picture:
     picture.y += ROW
     busy = sum(used for *_, used in calls) / elapsed
     return picture.saying(
-        f"Measured just now: {busy:.1f} of this machine's {usable_cpus()} core(s) were busy, on "
-        "average. A box starts when its call does, and is as long as the CPU time that it used."
+        f"Measured just now: these calls kept {busy:.1f} of {counted(usable_cpus(), 'core')} busy. "
+        "A box starts when its call does, and is as long as the CPU time that it used. A gap is "
+        "time spent waiting, for the GIL or for a free core."
     )
 
 
