@@ -78,12 +78,14 @@ def share(function: Function) -> Cases:
 
 def add_on_gpu(function: Function) -> Cases:
     """Always on Numba's simulator, which reports a stray index where a card would not."""
+    from numba.cuda.simulator.cudadrv.devicearray import FakeCUDAArray
     from numba.cuda.simulator.kernel import FakeCUDAKernel
 
     kernel = FakeCUDAKernel(as_written(function), device=False)
 
     def launch(blocks: int, *arrays: Any) -> None:
-        kernel[blocks, BLOCK_THREADS](*arrays)
+        # Without numba-cuda, Numba would send plain arrays to a real card.
+        kernel[blocks, BLOCK_THREADS](*map(FakeCUDAArray, arrays))
 
     for length, count in ((1, 1), (2, 1), (1, 5), (3, 8)):
         blocks = -(-count // BLOCK_THREADS)
