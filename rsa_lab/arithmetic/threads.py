@@ -12,6 +12,8 @@ from typing import TypeVar
 T = TypeVar("T")
 
 PIECE_SECONDS = 0.025
+SHORTEST_PIECE_SECONDS = 0.001
+BALANCING_ROUNDS = 16
 THREAD_START_SECONDS = 0.00015
 
 
@@ -42,7 +44,10 @@ def in_pieces(
     """
     seconds = count * seconds_each
     threads = max(1, min(threads, count, int(seconds / THREAD_START_SECONDS)))
-    rounds = 1 + int(seconds / (threads * PIECE_SECONDS))
+    share = seconds / threads
+    rounds = 1 + int(share / PIECE_SECONDS)
+    if threads > 1:  # With several pieces each, a faster core takes over from a slower one.
+        rounds = max(rounds, min(BALANCING_ROUNDS, int(share / SHORTEST_PIECE_SECONDS)))
     pieces = min(count, rounds * threads)
     if pieces <= 1:
         return [work(0, count)] if count else []
