@@ -5,5 +5,6 @@ vector. Products are summed into 64-bit *columns*, which have room to spare, and
 propagated only when digits are needed again. Lanes never talk to each other.
 
 Read in this order: unit, columns, montgomery, barrett, residues, windows, power. Then spread,
-for when there are too few numbers to fill the lanes. Machine detail is confined to simd and strip.
+for when there are too few numbers to fill the lanes. Machine detail is confined to simd,
+multipliers, strip and dot.
 """

@@ -4,8 +4,9 @@ A column may be negative, or far above β. None overflows while Unit.columns_fit
 """
 
 from rsa_kernels.cpu.compact import inlined, subroutine
+from rsa_kernels.cpu.multipliers import product_halves
 from rsa_kernels.cpu.simd import Lanes, Vector, carry_of, digit_of, strip_height, zero
-from rsa_kernels.cpu.strip import add_row, add_strip, add_upper_strip, product_halves
+from rsa_kernels.cpu.strip import add_row, add_strip, add_upper_strip
 
 
 @inlined

@@ -1,14 +1,49 @@
 """The most digit products a core can do: the yardstick for the other kernels."""
 
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+
 from rsa_kernels.cpu.compact import kernel
-from rsa_kernels.cpu.simd import lanes_of
-from rsa_kernels.cpu.strip import PEAK_SUMS, multiply_in_registers
+from rsa_kernels.cpu.multipliers import Sum, multiplier_for
+from rsa_kernels.cpu.simd import (
+    I64,
+    intrinsic,
+    lanes_of,
+)
 from rsa_kernels.cpu.unit import Unit, Workspace
+
+PEAK_SUMS = 6
+"""Enough independent sums to hide a multiplier's latency, and few enough for 16 registers."""
+
+
+@intrinsic
+def _multiply_in_registers(_: Any, digits: Any, rounds: Any) -> Any:
+    """rounds · PEAK_SUMS vector products that touch no memory. Only their time means anything."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        multiplier = multiplier_for(builder, digits.unit)
+        places = [builder.gep(args[0], [I64(i)]) for i in range(PEAK_SUMS)]
+        x, y = builder.load(places[0]), builder.load(places[1])
+        sums = []
+        for place in places:  # Each starts differently, or the compiler would merge them.
+            first = multiplier.add_product(multiplier.open(), builder.load(place), y)
+            sums.append(Sum(*(cgutils.alloca_once_value(builder, half) for half in first)))
+        with cgutils.for_range(builder, args[1]):
+            for slots in sums:
+                total = multiplier.add_product(Sum(*map(builder.load, slots)), x, y)
+                builder.store(total.low, slots.low)
+                builder.store(total.high, slots.high)
+        for place, slots in zip(places, sums, strict=True):
+            builder.store(builder.add(*multiplier.close(Sum(*map(builder.load, slots)))), place)
+
+    return types.none(digits, types.int64), build
 
 
 @kernel
 def _multiply(workspace: Workspace, rounds: int) -> None:
-    multiply_in_registers(lanes_of(workspace), rounds)
+    _multiply_in_registers(lanes_of(workspace), rounds)
 
 
 def multiply_at_peak(unit: Unit, rounds: int) -> int:

@@ -232,12 +232,19 @@ def value_of(_: Any, digit: Any) -> Any:
     return digit(digit), build
 
 
+def moved_up(builder: Any, below: Any, vector: Any, places: int) -> Any:
+    """`vector` moved up that many lanes, with the top lanes of `below` coming in at the bottom."""
+    lanes = vector.type.count
+    order = ir.Constant(ir.VectorType(I32, lanes), list(range(lanes - places, 2 * lanes - places)))
+    return builder.shuffle_vector(below, vector, order)
+
+
 @intrinsic
 def shift_in(_: Any, below: Any, vector: Any) -> Any:
-    """`vector` moved up one lane, with the top lane of `below` coming in at the bottom."""
-    lanes = vector.unit.lanes
-    order = ir.Constant(ir.VectorType(I32, lanes), list(range(lanes - 1, 2 * lanes - 1)))
-    return vector(below, vector), lambda _, builder, __, args: builder.shuffle_vector(*args, order)
+    """`moved_up` by one lane."""
+    return vector(below, vector), lambda _, builder, __, args: moved_up(
+        builder, args[0], args[1], 1
+    )
 
 
 @intrinsic

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rsa_kernels.cpu.compact import inlined, kernel, subroutine
+from rsa_kernels.cpu.dot import DOT_TERMS, convolve, dot
 from rsa_kernels.cpu.modulus import Words
 from rsa_kernels.cpu.simd import (
     Lanes,
@@ -25,7 +26,6 @@ from rsa_kernels.cpu.simd import (
     value_of,
     zero,
 )
-from rsa_kernels.cpu.strip import DOT_TERMS, dot
 from rsa_kernels.cpu.unit import Unit, Workspace
 from rsa_kernels.cpu.windows import Steps, plan_windows
 
@@ -36,7 +36,7 @@ class Layout(NamedTuple):
     vectors: int
     """The vectors of one residue."""
     stride: int
-    """The vectors from one residue to the next. Zeros lie between, for the loads that overhang."""
+    """The vectors from one residue to the next. A vector of zeros lies between."""
     size: int
     """The vectors of one Item."""
 
@@ -58,7 +58,7 @@ class Item(NamedTuple):
 def lay_out(unit: Unit, modulus_bits: int, window: int) -> Layout:
     digits = unit.spread_digits(modulus_bits)
     vectors = -(-digits // unit.lanes)
-    stride = vectors + 1 + -(-DOT_TERMS // unit.lanes)
+    stride = vectors + 1
     return Layout(
         digits, vectors, stride, (digits + DOT_TERMS) * vectors + (6 + (1 << window)) * stride
     )
@@ -112,31 +112,30 @@ def carry_across(out: Lanes, columns: Lanes, vectors: int) -> None:
 
 
 @inlined
-def multiply_spread(item: Item, a: Lanes, b: Lanes, digits: int) -> None:
+def multiply_spread(item: Item, a: Lanes, b: Lanes, vectors: int) -> None:
     """item.product = a·b. Column c is the sum of a_i·b_(c-i); a vector holds adjacent columns."""
-    lanes = lane_count(a)
-    vectors, below = (2 * digits + lanes - 1) // lanes, zero(a)
-    for vector in range(vectors):
-        column, low, high = vector * lanes, zero(a), zero(a)
-        i, stop = max(0, column - digits + 1), min(digits, column + lanes)
-        while i < stop:
-            more_low, more_high = dot(a, i, b, column - i, -1)
-            low, high, i = low + more_low, high + more_high, i + DOT_TERMS
+    below = zero(a)
+    for vector in range(2 * vectors):
+        low = high = zero(a)
+        for i in range(max(0, vector - vectors), min(vectors, vector + 1)):
+            more_low, more_high = convolve(a[i:], b[vector - i - 1], b[vector - i])
+            low, high = low + more_low, high + more_high
         item.columns[vector], below = low + shift_in(below, high), high
-    carry_across(item.product, item.columns, vectors)
+    carry_across(item.product, item.columns, 2 * vectors)
 
 
 @inlined
 def fold_spread(out: Lanes, item: Item, layout: Layout) -> None:
     """out = item.product mod n, in K digits."""
-    t, row, below = item.product, layout.vectors * lane_count(out), zero(out)
-    for vector in range(layout.vectors):
+    t, vectors, below = item.product, layout.vectors, zero(out)
+    for vector in range(vectors):
         low, high, i = value_of(t[vector]) & item.keep[vector], zero(t), 0
         while i <= layout.digits:
-            more_low, more_high = dot(t, layout.digits - 1 + i, item.folds[vector:], i * row, row)
+            rows = item.folds[i * vectors + vector :]
+            more_low, more_high = dot(t, layout.digits - 1 + i, rows, vectors)
             low, high, i = low + more_low, high + more_high, i + DOT_TERMS
         item.columns[vector], below = low + shift_in(below, high), high
-    carry_across(out, item.columns, layout.vectors)
+    carry_across(out, item.columns, vectors)
 
 
 @kernel
@@ -170,6 +169,6 @@ def power_spread(
         count, result = plan_windows(steps, exponents, i % len(exponents), window)
         for step in range(count):
             a, b = item.table[steps[step, 1] * stride :], item.table[steps[step, 2] * stride :]
-            multiply_spread(item, a, b, layout.digits)
+            multiply_spread(item, a, b, layout.vectors)
             fold_spread(item.table[steps[step, 0] * stride :], item, layout)
         store_spread(out, i, item.table[result * stride :], layout)

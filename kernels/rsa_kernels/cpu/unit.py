@@ -42,7 +42,7 @@ class Unit:
         return 1 + -(-(modulus_bits + 10) // self.digit_bits)
 
     def strip_is_exact(self) -> bool:
-        """Whether doubles hold a strip's running sums without rounding; see strip.FloatMultiplier.
+        """Whether doubles hold a strip's running sums without rounding; see multipliers.py.
 
         High halves add up to less than 2^52·β, and low halves to at most 2^51 in magnitude.
         """

@@ -1,0 +1,96 @@
+"""The exact product of two digits, as a low and a high half, on either kind of multiplier."""
+
+import struct
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from rsa_kernels.cpu.simd import I64, Vector, VectorType, intrinsic, splat
+from rsa_kernels.cpu.unit import Unit
+
+
+class Sum(NamedTuple):
+    """A sum of products, low + high·β, as two vector registers."""
+
+    low: Any
+    high: Any
+
+
+class IntegerMultiplier:
+    """AVX-512 IFMA has one instruction for each half: sum += half of (x · y)."""
+
+    def __init__(self, builder: Any, unit: Unit) -> None:
+        self.builder, self.unit, self.vector = builder, unit, VectorType(unit).llvm
+
+    def open(self) -> Sum:
+        return Sum(ir.Constant(self.vector, None), ir.Constant(self.vector, None))
+
+    def add_product(self, total: Sum, x: Any, y: Any) -> Sum:
+        name = "llvm.x86.avx512.vpmadd52{}.uq." + str(64 * self.unit.lanes)
+        low = _call(self.builder, name.format("l"), total.low, x, y)
+        return Sum(low, _call(self.builder, name.format("h"), total.high, x, y))
+
+    def close(self, total: Sum) -> Sum:
+        return total
+
+
+class FloatMultiplier:
+    """Exact products from fused multiply-adds of doubles.
+
+    The high sum starts at 2^52·β, where neighbouring doubles are β apart, so adding x·y to it
+    rounds the product to a multiple of β. A second FMA recovers what was rounded off, which is at
+    most β/2 either way, and the low sum collects it starting from 1.5·2^52, where doubles are 1
+    apart. Neither sum leaves its binade (Unit.strip_is_exact), so each one's bits, read as an
+    integer, count its steps from the start.
+    """
+
+    def __init__(self, builder: Any, unit: Unit) -> None:
+        self.builder, self.unit = builder, unit
+        self.start = Sum(1.5 * 2.0**52, 2.0 ** (52 + unit.digit_bits))
+        self.doubles = ir.VectorType(ir.DoubleType(), unit.lanes)
+
+    def open(self) -> Sum:
+        return Sum(*(splat(self.builder, self.unit, ir.DoubleType()(x)) for x in self.start))
+
+    def add_product(self, total: Sum, x: Any, y: Any) -> Sum:
+        builder, fma = self.builder, f"llvm.fma.v{self.unit.lanes}f64"
+        x, y = builder.bitcast(x, self.doubles), builder.bitcast(y, self.doubles)
+        high = _call(builder, fma, x, y, total.high)
+        rest = _call(builder, fma, x, y, builder.fsub(total.high, high))
+        return Sum(builder.fadd(total.low, rest), high)
+
+    def close(self, total: Sum) -> Sum:
+        def steps(value: Any, start: float) -> Any:
+            (bits,) = struct.unpack("q", struct.pack("d", start))
+            integers = self.builder.bitcast(value, VectorType(self.unit).llvm)
+            return self.builder.sub(integers, splat(self.builder, self.unit, I64(bits)))
+
+        return Sum(*map(steps, total, self.start))
+
+
+def _call(builder: Any, name: str, *args: Any) -> Any:
+    kind = ir.FunctionType(args[0].type, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+def multiplier_for(builder: Any, unit: Unit) -> IntegerMultiplier | FloatMultiplier:
+    return IntegerMultiplier(builder, unit) if unit.ifma else FloatMultiplier(builder, unit)
+
+
+@intrinsic
+def _halves(_: Any, x: Any, y: Any) -> Any:
+    result = types.UniTuple(x, 2)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        multiplier = multiplier_for(builder, x.unit)
+        product = multiplier.close(multiplier.add_product(multiplier.open(), *args))
+        return context.make_tuple(builder, result, product)
+
+    return result(x, y), build
+
+
+product_halves: Callable[[Vector, Vector], tuple[Vector, Vector]] = _halves
+"""(low, high) with low + high·β = x·y, for one pair of digits."""
