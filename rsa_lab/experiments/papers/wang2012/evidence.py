@@ -11,7 +11,18 @@ from rsa_lab.arithmetic.gmp import GmpBackend, GmpRing
 from rsa_lab.arithmetic.threads import usable_cpus
 from rsa_lab.experiments.papers.wang2012.workloads import key_material
 from rsa_lab.schemes.fhe.encryption import Encryptor, NoiseSource, printed_noise, sparse_noise
-from rsa_lab.schemes.fhe.lattice import Lattice, draw_lattice
+from rsa_lab.schemes.fhe.lattice import Lattice, centred, draw_lattice
+
+__all__ = [
+    "ands_after_recrypt",
+    "centred",
+    "printed_noise",
+    "products_in_encrypt",
+    "seeded_lattice",
+    "sparse_noise",
+    "stored_bytes",
+    "value_at_root",
+]
 
 
 class _CountingRing(GmpRing):
