@@ -1,13 +1,14 @@
 """The ring for moduli above MAX_POWER_BITS: a transform's products, and Barrett's reduction."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
-import gmpy2
 import numpy as np
 
 from rsa_kernels.textbook.ntt.carries import add_around, correct, subtract_from, sum_of_rows
+from rsa_lab.arithmetic.huge.barrett import BarrettLayout, layouts_of
+from rsa_lab.arithmetic.huge.terms import exact_parts
 from rsa_lab.arithmetic.huge.transform import Limbs, Transform, as_limbs
 from rsa_lab.arithmetic.limbs import (
     LIMB_BITS,
@@ -16,40 +17,34 @@ from rsa_lab.arithmetic.limbs import (
     check_power_limit,
     pack_ints,
 )
-from rsa_lab.arithmetic.ring import MAX_PRODUCT_BITS, Backend, Choices, Reduction
+from rsa_lab.arithmetic.ring import Backend, Choices, Reduction
 
 _SUMS_AT_A_TIME = 8
 
 
 class Barrett:
-    """One modulus d of L limbs, with the transforms of d and of its reciprocal.
+    """One modulus d, with the transforms of d and of its reciprocal.
 
-    In base β = 2^32 it reduces any t < β^(2L+1), which leaves room for sums of 2^32 products.
-    With μ = floor(β^(2L+2) / d), the quotient is estimated as floor(t / β^(L-2))·μ / β^(L+4).
-    Each of the two floors takes less than 1/β from that, so its integer part q is right or, rarely,
-    one short, and t - q·d < 2d. Hence q·d is needed only modulo some 2^K - 1 above 2d.
+    As t - q·d < 2d, the product q·d is needed only modulo some 2^K - 1 above 2d.
     """
 
-    def __init__(self, modulus: int, kind: type[Transform], threads: int) -> None:
-        self.limbs = limbs = -(-modulus.bit_length() // LIMB_BITS)
-        self._modulus = as_limbs(modulus)[:limbs]
-        self._dropped = max(0, limbs - 2)
+    def __init__(self, layout: BarrettLayout, kind: type[Transform], threads: int) -> None:
+        self._layout, self.limbs = layout, (limbs := layout.limbs)
+        self._modulus = as_limbs(layout.modulus)[:limbs]
         self.transform = kind.of_at_least(LIMB_BITS * (2 * limbs + 7))
         self._short = kind.of_at_least(LIMB_BITS * (limbs + 4)) if kind.wraps else self.transform
-        reciprocal = (gmpy2.mpz(1) << LIMB_BITS * (2 * limbs + 2)) // modulus
-        self._kept_reciprocal = self.transform.keep(as_limbs(int(reciprocal)), threads)
+        self._kept_reciprocal = self.transform.keep(as_limbs(layout.reciprocal()), threads)
         self._kept_modulus = self._short.keep(self._modulus, threads)
 
     def reduce(self, number: Limbs, threads: int) -> Limbs:
         """number mod d, for a number below β^(2L+1)."""
-        limbs, dropped = self.limbs, self._dropped
-        number = number[: 2 * limbs + 1]
-        estimate = self.transform.times_kept(number[dropped:], self._kept_reciprocal, threads)
-        quotient = estimate[2 * limbs + 2 - dropped :][: limbs + 2]
-        remainder = self._short.times_kept(quotient, self._kept_modulus, threads)
+        layout = self._layout
+        number = number[: layout.longest]
+        estimate = self.transform.times_kept(number[layout.leading], self._kept_reciprocal, threads)
+        remainder = self._short.times_kept(estimate[layout.quotient], self._kept_modulus, threads)
         add_around(remainder.view(np.uint8), 0, subtract_from(remainder, number))
         correct(remainder, self._modulus)
-        return remainder[:limbs]
+        return remainder[: self.limbs]
 
     def add_up(self, rows: Rows, chosen: Choices) -> Limbs:
         """The sum of the chosen residues, whose quotient is too small to need a transform."""
@@ -59,13 +54,11 @@ class Barrett:
         return total[: self.limbs]
 
     def reduce_long(self, number: Limbs, threads: int) -> Limbs:
-        """number mod d for a number of any length, from the top, L + 1 limbs at a time."""
-        step = self.limbs + 1
-        rest = max(0, len(number) - self.limbs - step)
-        remainder = self.reduce(number[rest:], threads)
-        for stop in range(rest, 0, -step):
-            joined = np.concatenate([number[max(0, stop - step) : stop], remainder])
-            remainder = self.reduce(joined, threads)
+        """number mod d for a number of any length."""
+        top, *lower = self._layout.pieces(len(number))
+        remainder = self.reduce(number[top], threads)
+        for piece in lower:
+            remainder = self.reduce(np.concatenate([number[piece], remainder]), threads)
         return remainder
 
 
@@ -80,9 +73,7 @@ class HugeRing(LimbRing):
 
     @cached_property
     def _reducers(self) -> list[Barrett]:
-        if self.bits > MAX_PRODUCT_BITS:
-            raise ValueError(f"a modulus has {self.bits:,} bits; the limit is {MAX_PRODUCT_BITS:,}")
-        return [Barrett(modulus, self._kind, self.backend.threads) for modulus in self.moduli]
+        return [Barrett(each, self._kind, self.backend.threads) for each in layouts_of(self.moduli)]
 
     def from_ints(self, values: Sequence[int]) -> Rows:
         """Python's own `%` takes quadratic time, so the kernels reduce what is out of range."""
@@ -133,14 +124,12 @@ class HugeRing(LimbRing):
 
     def sums_of_products(self, left: Any, right: Any, chosen: Choices) -> Rows:
         """Add in transformed form, then go back and reduce once for each sum."""
-        counts, most = chosen.sum(axis=(1, 2)), self._kind.most_terms(self.bits)
-        if (counts > most).any():
-            early = chosen & (chosen.reshape(len(chosen), -1).cumsum(axis=1) <= most).reshape(
-                chosen.shape
-            )
-            first, rest = (self.sums_of_products(left, right, c) for c in (early, chosen & ~early))
-            return self.add(first, rest)
-        rows, wanted = np.zeros((len(chosen), self.limbs), np.uint32), np.flatnonzero(counts)
+        parts = exact_parts(chosen, self._kind.most_terms(self.bits))
+        return reduce(self.add, (self._exact_sums(left, right, part) for part in parts))
+
+    def _exact_sums(self, left: Any, right: Any, chosen: Choices) -> Rows:
+        rows = np.zeros((len(chosen), self.limbs), np.uint32)
+        wanted = np.flatnonzero(chosen.any(axis=(1, 2)))
         transform, threads = self._reducers[0].transform, self.backend.threads
         step = max(_SUMS_AT_A_TIME, threads)
         for start in range(0, len(wanted), step):
