@@ -9,5 +9,6 @@ of a warp holds it in registers, each thread an equal run of limbs. Read in this
     modular      the kernels: add, multiply, power
     per_message  the papers' design, one thread for each number
     rows         moving limbs and bytes about
+    ntt          huge numbers, which do not fit a warp's registers
     build        from a kernel's name to machine code, through a disk cache
 """

@@ -94,7 +94,9 @@ def toolchain_digest() -> str:
 
 
 def _file_name(kernel: Kernel, capability: Capability, suffix: str) -> str:
-    return f"{kernel}.{_architecture(capability)}.{suffix}"
+    """The name covers the sources of a kernel in a subpackage, which the folder's does not."""
+    package = Path(__file__).parent.joinpath(*kernel.module.split(".")[:-1])
+    return f"{kernel}.{source_digest(package)[:8]}.{_architecture(capability)}.{suffix}"
 
 
 def _architecture(capability: Capability) -> str:

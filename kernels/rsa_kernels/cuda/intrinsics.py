@@ -24,6 +24,7 @@ Limbs: TypeAlias = Any
 """A tuple of uint32."""
 Bytes: TypeAlias = Annotated[Any, types.CPointer(types.uint8)]
 Words: TypeAlias = Annotated[Any, types.CPointer(types.uint32)]
+Longs: TypeAlias = Annotated[Any, types.CPointer(types.uint64)]
 
 WARP = 32
 _WORD = ir.IntType(32)
@@ -195,6 +196,14 @@ def add_limbs(builder: Any, a: Any, b: Any) -> Any:
     pairs = zip([*a, _ZERO], [*b, _ZERO], strict=True)
     *limbs, carry = _chain(builder, [("add", *pair) for pair in pairs])
     return limbs, carry
+
+
+@_intrinsic(lambda a, b: _with_carry(a)(a, b))
+def subtract_limbs(builder: Any, a: Any, b: Any) -> Any:
+    """a - b, and a word that is all ones if that borrowed, else zero."""
+    pairs = zip([*a, _ZERO], [*b, _ZERO], strict=True)
+    *limbs, borrow = _chain(builder, [("sub", *pair) for pair in pairs])
+    return limbs, borrow
 
 
 @_intrinsic(lambda a, word: a(a, types.uint32))

@@ -2,7 +2,7 @@
 
 Uploads, kernels and downloads each have a stream, so all three overlap. Two rules order them:
 the kernel stream waits for every upload, and a download waits for the event that marks its own
-buffer as written. Only a download makes the host wait for a kernel.
+buffer as written. Only a download or `wait` makes the host wait for a kernel.
 """
 
 import ctypes
@@ -68,10 +68,12 @@ class Device:
             )
             self._upload_stages = cycle([_Stage(), _Stage()])
             self._download_stages = _Stage(), _Stage()
+            self._caught_up = call("cuEventCreate", _UNTIMED_EVENT)
+            self._pool = call("cuDeviceGetDefaultMemPool", handle)
             # By default the pool hands freed memory back to the system at every wait.
             call(
                 "cuMemPoolSetAttribute",
-                call("cuDeviceGetDefaultMemPool", handle),
+                self._pool,
                 bindings().CUmemPool_attribute.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
                 bindings().cuuint64_t(card.memory_bytes // 4),
             )
@@ -91,11 +93,14 @@ class Device:
         with self._current():
             return self._allocate(size, self._kernels)
 
-    def _allocate(self, size: int, stream: Any) -> Buffer:
+    def _release_garbage(self) -> None:
         while self.garbage:
             address, event = self.garbage.popleft()
             call("cuMemFreeAsync", address, self._kernels)
             call("cuEventDestroy", event)
+
+    def _allocate(self, size: int, stream: Any) -> Buffer:
+        self._release_garbage()
         address = int(call("cuMemAllocAsync", max(size, 1), stream))
         return Buffer(self, address, call("cuEventCreate", _UNTIMED_EVENT))
 
@@ -153,6 +158,23 @@ class Device:
                 call("cuLaunchKernel", function, *shape, 0, self._kernels, pointers.ctypes.data, 0)
             call("cuEventRecord", writes.written, self._kernels)
 
+    def wait(self) -> None:
+        """Return once every kernel queued so far has finished."""
+        with self._current():
+            call("cuEventRecord", self._caught_up, self._kernels)
+            _wait(self._caught_up)
+
+    def free_bytes(self) -> int:
+        """What is free on the card, and in the pool that our buffers come from."""
+        kinds = bindings().CUmemPool_attribute
+        with self._current():
+            self._release_garbage()
+            held = call(
+                "cuMemPoolGetAttribute", self._pool, kinds.CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT
+            )
+            used = call("cuMemPoolGetAttribute", self._pool, kinds.CU_MEMPOOL_ATTR_USED_MEM_CURRENT)
+            return int(call("cuMemGetInfo")[0]) + int(held) - int(used)
+
     def resident_threads(self, kernel: Kernel, block: int) -> int:
         """How many threads of a kernel the card runs at once; 0 if a block is too large for it."""
         with self._current():
@@ -192,7 +214,9 @@ def _wait(event: Any) -> None:
 
 def current_device() -> Device:
     """The device of the card in use, or BackendUnavailable."""
-    return _device_of(find_card())
+    with _opening:  # Two devices on one card would have streams that do not wait for each other.
+        return _device_of(find_card())
 
 
 _device_of = cache(Device)
+_opening = threading.Lock()

@@ -1,4 +1,4 @@
-"""The ring whose batches stay on the card. Operations queue kernels and return at once."""
+"""The ring for moduli of up to MAX_POWER_BITS, whose numbers fit a warp's registers."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,7 +9,7 @@ import numpy as np
 
 from rsa_kernels.cuda.build import Kernel
 from rsa_lab.arithmetic.cuda import rows
-from rsa_lab.arithmetic.cuda.device import current_device
+from rsa_lab.arithmetic.cuda.device_ring import DeviceRing
 from rsa_lab.arithmetic.cuda.reductions import Barrett, Montgomery
 from rsa_lab.arithmetic.cuda.rows import DeviceRows
 from rsa_lab.arithmetic.cuda.shapes import WARP, Shape, best_window, shapes_for
@@ -22,7 +22,7 @@ from rsa_lab.arithmetic.limbs import (
     unpack_ints,
     uses_montgomery,
 )
-from rsa_lab.arithmetic.ring import MAX_POWER_BITS, Indices, Reduction, Ring
+from rsa_lab.arithmetic.ring import Reduction
 
 if TYPE_CHECKING:
     from rsa_lab.arithmetic.cuda.backend import CudaBackend
@@ -34,8 +34,8 @@ LAUNCH_SECONDS = 0.25
 """Long jobs are cut into launches of about this length: a display's watchdog ends longer ones."""
 
 
-class CudaRing(Ring[DeviceRows]):
-    """Batches are fully reduced rows of limbs. `shape_for` maps a batch's length to a shape."""
+class CudaRing(DeviceRing):
+    """`shape_for` maps a batch's length to a shape."""
 
     def __init__(
         self,
@@ -45,32 +45,20 @@ class CudaRing(Ring[DeviceRows]):
         shape_for: Callable[[int], Shape],
     ) -> None:
         super().__init__(backend, moduli, reduction)
-        self._bits = max(moduli).bit_length()
-        if self._bits > MAX_POWER_BITS:
-            raise ValueError(
-                f"the cuda back end takes moduli of at most {MAX_POWER_BITS:,} bits, "
-                f"not {self._bits:,}; use backend='gmp' or 'auto'"
-            )
         montgomery = uses_montgomery(moduli, reduction)
         if backend.thread_per_message and not montgomery:
             raise ValueError("the thread-per-message kernel needs Montgomery reduction")
         self._knobs, self._shape_for = backend, shape_for
-        self._device, self._limbs = current_device(), shapes_for(self._bits)[0].width
+        self._limbs = shapes_for(self._bits)[0].width
         self._constants = (Montgomery if montgomery else Barrett)(self._device, moduli, self._limbs)
 
     def from_ints(self, values: Sequence[int]) -> DeviceRows:
         return rows.upload(self._device, pack_ints(reduced(values, self.moduli), self._limbs))
 
-    def to_ints(self, batch: DeviceRows) -> list[int]:
-        return unpack_ints(rows.download(batch))
-
     def from_bytes(self, data: bytes, width: int) -> DeviceRows:
         limbs = self._whole_numbers(-(-width // 4))
         batch = rows.from_bytes(self._device, data, width, limbs)
         return batch if 8 * width < min(self.moduli).bit_length() else self.adopt(batch)
-
-    def to_bytes(self, batch: DeviceRows, width: int) -> bytes:
-        return rows.to_bytes(batch, width, -(-self._bits // 8))
 
     def adopt(self, batch: DeviceRows) -> DeviceRows:
         """Cut each value into digits as wide as this ring's numbers, and sum them by weight."""
@@ -81,12 +69,6 @@ class CudaRing(Ring[DeviceRows]):
             return self._constants.finish(self.product(digits, self._constants.weight(place)))
 
         return reduce(self.add, map(term, range(batch.limbs // self._limbs)))
-
-    def take(self, batch: DeviceRows, indices: Indices) -> DeviceRows:
-        return rows.take(batch, indices)
-
-    def concatenate(self, batches: Sequence[DeviceRows]) -> DeviceRows:
-        return rows.concatenate(batches)
 
     def add(self, a: DeviceRows, b: DeviceRows) -> DeviceRows:
         return self._pairwise("add_or_subtract", (), a, b, self._constants.moduli, 1)

@@ -46,8 +46,12 @@ def check_ring(ring: Ring[Any], description: str) -> None:
             "byte conversion": of.to_bytes(of.from_bytes(data, width), width),
         }
 
-    expected = results(oracle)
-    if wrong := [name for name, found in results(ring).items() if found != expected[name]]:
+    require_agreement(results(ring), results(oracle), description)
+
+
+def require_agreement(found: dict[str, Any], expected: dict[str, Any], description: str) -> None:
+    """SelfCheckFailed, naming each operation whose results are not gmpy2's."""
+    if wrong := [name for name in expected if found[name] != expected[name]]:
         raise SelfCheckFailed(
             f"{description} disagree with gmpy2 in {', '.join(wrong)}; do not use this card's "
             "results, and report this with the output of `rsa-lab doctor`"

@@ -9,6 +9,9 @@ import numpy as np
 from rsa_kernels.cuda.build import Kernel, is_cached
 from rsa_lab.arithmetic.cuda.card import Card, find_card
 from rsa_lab.arithmetic.cuda.device import current_device
+from rsa_lab.arithmetic.cuda.huge.costs import product_seconds
+from rsa_lab.arithmetic.cuda.huge.selfcheck import checked_devices
+from rsa_lab.arithmetic.cuda.huge.transform import FORWARD
 from rsa_lab.arithmetic.cuda.shapes import WARP, best_window, power_products, shapes_for
 from rsa_lab.arithmetic.ring import MAX_POWER_BITS
 from rsa_lab.errors import BackendUnavailable
@@ -62,7 +65,7 @@ def measure_multiply_rate(repeats: int = 20_000) -> float:
 
 def startup_seconds() -> float:
     """The least that any job takes on the GPU from here. This does not start the driver."""
-    return _CALL_SECONDS if checked_widths else _WARM_START_SECONDS
+    return _CALL_SECONDS if checked_widths or checked_devices else _WARM_START_SECONDS
 
 
 def estimate_seconds(job: "Job") -> float:
@@ -71,19 +74,22 @@ def estimate_seconds(job: "Job") -> float:
         card = find_card()
     except BackendUnavailable:
         return math.inf
-    if card.emulated or job.bits > MAX_POWER_BITS or not job.moduli:
+    if card.emulated or (job.bits > MAX_POWER_BITS and job.exponent_bits):
         return math.inf
+    if job.bits > MAX_POWER_BITS or not job.moduli:
+        start = _CALL_SECONDS if checked_devices else _start_seconds(FORWARD, card)
+        return start + product_seconds(job, multiply_ceiling(card))
     shape = shapes_for(job.bits)[0]
     # A batch too small to give every scheduler two warps takes as long as one that does.
     items = max(job.count, card.multiprocessors * 8 * WARP // shape.threads)
     multiplies = items * _power_multiplies(job.bits, job.exponent_bits)
     host = _HOST_SECONDS_PER_LIMB * (shape.width + 16) * (job.count + 4 * job.moduli)
-    start = _CALL_SECONDS if shape.width in checked_widths else _start_seconds(shape.limbs, card)
+    kernel = Kernel("modular", "power", ("montgomery", shape.limbs))
+    start = _CALL_SECONDS if shape.width in checked_widths else _start_seconds(kernel, card)
     return start + host + multiplies / (_SHARE_OF_CEILING * multiply_ceiling(card))
 
 
-def _start_seconds(limbs: int, card: Card) -> float:
-    kernel = Kernel("modular", "power", ("montgomery", limbs))
+def _start_seconds(kernel: Kernel, card: Card) -> float:
     compiled = is_cached(kernel, card.compute_capability)
     return _WARM_START_SECONDS if compiled else _COLD_START_SECONDS
 

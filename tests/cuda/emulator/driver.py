@@ -141,6 +141,7 @@ for _entry in [
     ("cuDevicePrimaryCtxRetain", "pi", _new_handle),
     ("cuDeviceGetDefaultMemPool", "pi", _new_handle),
     ("cuMemPoolSetAttribute", "pip", lambda pool, attribute, value: None),
+    ("cuMemPoolGetAttribute", "pip", lambda pool, attribute, out: _put(out, 0)),
     ("cuCtxPushCurrent", "p", lambda context: _enter_context(1)),
     ("cuCtxPopCurrent", "p", lambda out: _enter_context(-1)),
 ]:
@@ -206,6 +207,12 @@ def allocate(out, size, stream):
     _put(out, address)
 
 
+@exported("cuMemGetInfo", "pp")
+def memory_info(free, total):
+    _put(free, hardware.memory_bytes - _bytes_after_waiting())
+    _put(total, hardware.memory_bytes)
+
+
 @exported("cuMemFreeAsync", "pp")
 def free(address, stream):
     _objects[stream].queue.append(lambda: _allocations.pop(address))
@@ -234,11 +241,11 @@ def load_module(out, image):
         cubin = path.read_bytes().partition(b"\n")[2]
         # The ELF header holds the file's length, so the whole is read only if it is there.
         if all(ctypes.string_at(image, size) == cubin[:size] for size in (64, len(cubin))):
-            name = path.name.partition(".")[0]
+            name = path.name.rsplit(".", 3)[0]
             module, function, *words = name.split("-")
             kernel = Kernel(module, function, tuple(int(w) if w.isdigit() else w for w in words))
             programs[name] = _program(ptx(kernel, (9, 0)).decode())
-            return _new_handle(out, name)
+            return _new_handle(out, (name, cubin))
     raise DriverError("INVALID_IMAGE")
 
 
@@ -247,9 +254,11 @@ _program = cache(Program)
 
 @exported("cuModuleGetFunction", "ppp")
 def get_function(out, module, name):
-    if ctypes.string_at(name).decode() != programs[_objects[module]].name:
+    """Numba numbers its names as it goes, so only the cubin itself can vouch for one."""
+    kernel, cubin = _objects[module]
+    if b"\0.text.%s\0" % ctypes.string_at(name) not in cubin:
         raise DriverError("NOT_FOUND")
-    _put(out, module)
+    _new_handle(out, kernel)
 
 
 @exported("cuOccupancyMaxActiveBlocksPerMultiprocessor", "ppip")

@@ -35,7 +35,6 @@ class Program:
     def __init__(self, source):
         source = re.sub(r"//.*", "", source)
         header, _, body = source.partition(".entry")[2].partition("{")
-        self.name = header.partition("(")[0].strip()
         self.parameters = re.findall(r"\.param \.u64 (\w+)", header)
         if len(self.parameters) != header.count(".param"):
             raise UnknownInstruction("every parameter must have 64 bits")

@@ -1,0 +1,1 @@
+"""Plain products, and moduli above MAX_POWER_BITS, on the card."""
