@@ -6,6 +6,7 @@ A batch is a C-contiguous uint32 array with one row for each number, least signi
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import cycle, repeat
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from rsa_lab.arithmetic.ring import MAX_POWER_BITS, Backend, Indices, Reduction,
 
 Rows = NDArray[np.uint32]
 LIMB_BITS = 32
+_LITTLE: Literal["little"] = "little"
 
 
 def limb_count(bits: int) -> int:
@@ -25,7 +27,7 @@ def pack_ints(values: Sequence[int], limbs: int) -> Rows:
     """Non-negative ints as rows; OverflowError if one does not fit."""
     if limbs == 2:
         return np.fromiter(values, np.uint64, len(values)).view(np.uint32).reshape(-1, 2)
-    data = bytearray().join(map(int.to_bytes, values, repeat(4 * limbs), repeat("little")))
+    data = bytearray().join(map(int.to_bytes, values, repeat(4 * limbs), repeat(_LITTLE)))
     return np.frombuffer(data, np.uint32).reshape(len(values), limbs)
 
 
@@ -34,7 +36,7 @@ def unpack_ints(rows: Rows) -> list[int]:
     if rows.shape[1] == 2:
         return np.ascontiguousarray(rows).view(np.uint64).ravel().tolist()
     records = np.ascontiguousarray(rows).view(f"V{4 * rows.shape[1]}").ravel().tolist()
-    return list(map(int.from_bytes, records, repeat("little")))
+    return list(map(int.from_bytes, records, repeat(_LITTLE)))
 
 
 def pack_bytes(data: bytes, width: int, limbs: int) -> Rows:

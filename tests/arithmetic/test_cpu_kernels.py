@@ -101,6 +101,19 @@ def test_long_batches_under_a_rota_of_keys_come_back_in_order(backend):
     assert ring.to_ints(ring.power(ring.from_ints(bases), exponents)) == expected
 
 
+@each_cpu_backend
+@pytest.mark.parametrize("keys", [2, 4, 8])
+def test_a_last_vector_that_is_partly_empty_keeps_each_items_modulus(backend, keys):
+    moduli = [2**127 - 1 - 2 * key for key in range(keys)]
+    ring = backend.ring(moduli)
+    for count in range(1, 26):
+        values = [3**80 + i for i in range(count)]
+        batch = ring.from_ints(values)
+        squares = list(map(pow, values, cycle([2]), cycle(moduli)))
+        assert ring.to_ints(ring.multiply(batch, batch)) == squares
+        assert ring.to_ints(ring.power(batch, [2])) == squares
+
+
 COMPILE_FOR_ARM = """
 import re
 import llvmlite.binding as llvm

@@ -33,7 +33,7 @@ def _dot(_: Any, x: Any, start: Any, rows: Any, step: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         places = (builder.gep(args[2], [builder.mul(I64(i), args[3])]) for i in range(DOT_TERMS))
-        total = _sum_of_products(builder, x.unit, *args[:2], list(map(builder.load, places)))
+        total = _sum_of_products(builder, x.unit, args[0], args[1], list(map(builder.load, places)))
         return context.make_tuple(builder, result, total)
 
     return result(x, types.int64, rows, types.int64), build

@@ -7,11 +7,7 @@ from numba.core import cgutils
 
 from rsa_kernels.cpu.compact import kernel
 from rsa_kernels.cpu.multipliers import Sum, multiplier_for
-from rsa_kernels.cpu.simd import (
-    I64,
-    intrinsic,
-    lanes_of,
-)
+from rsa_kernels.cpu.simd import I64, intrinsic, lanes_of
 from rsa_kernels.cpu.unit import Unit, Workspace
 
 PEAK_SUMS = 6

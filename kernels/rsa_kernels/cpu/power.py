@@ -18,6 +18,7 @@ from rsa_kernels.cpu.windows import Steps, exponent_bits, exponent_length, plan_
 
 @inlined
 def follow_plan(table: Lanes, steps: Steps, count: int, modulus: Modulus) -> None:
+    """Take the steps that windows.plan_windows wrote, in every lane."""
     digits = modulus.digits
     for step in range(count):
         out, a = table[steps[step, 0] * digits :], table[steps[step, 1] * digits :]

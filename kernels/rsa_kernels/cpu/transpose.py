@@ -31,7 +31,7 @@ def items_of(vector: int, lanes: int, period: int, count: int) -> Items:
 
 @inlined
 def item_in(items: Items, lane: int) -> int:
-    """The item in a lane. Spare lanes at the end of a batch repeat its last item."""
+    """The item in a lane. Spare lanes at a batch's end load its last item, and are not stored."""
     return min(items.first + lane * items.step, items.stop - 1)
 
 
@@ -83,7 +83,9 @@ def store_digits(out: Words, items: Items, a: Lanes, moduli: Moduli, words: Lane
         words[word] |= value_of(a[i]) << offset
         words[word + 1] |= value_of(a[i]) >> 1 >> (63 - offset)
     for lane in range(lane_count(a)):
-        item = item_in(items, lane)
+        item = items.first + lane * items.step
+        if item >= items.stop:
+            return
         shift = moduli.shifts[row_of(item, len(moduli.shifts))]
         word, offset = shift >> 6, shift & 63
         for i in range(out.shape[1]):
