@@ -44,12 +44,16 @@ class Comparison:
         return draw(self._figure, assign_styles([self._figure]), [suffix])[suffix]
 
     def __repr__(self) -> str:
-        return self.table.to_string(float_format="{:.4g}".format)
+        return self.table.to_string(float_format=_figures)
 
     def _repr_html_(self) -> str:
         image = base64.b64encode(self._drawn("png")).decode()
-        table = self.table.to_html(float_format="{:.4g}".format)
+        table = self.table.to_html(float_format=_figures)
         return f'{table}<img alt="Exponentiations a second" src="data:image/png;base64,{image}">'
+
+
+def _figures(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
 
 
 def compare(
@@ -89,9 +93,8 @@ def compare(
     }
     rates = {name: batch / sweep[name] for name in contenders}
     plot = Plot(rates, "modulus (bits)", "exponentiations a second", log="y", kind="bars")
-    caption = (
-        f"Batches of {batch} with a full-length exponent; cpu and gmpy2 on {threads} thread(s)."
-    )
+    cores = "one thread" if threads == 1 else f"{threads} threads"
+    caption = f"Batches of {batch} with a full-length exponent; cpu and gmpy2 on {cores}."
     table = pd.DataFrame({name: column.series for name, column in columns.items()})
     return Comparison(table, Figure("compare", caption, [plot]))
 

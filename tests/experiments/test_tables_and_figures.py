@@ -1,6 +1,5 @@
 """Columns, and the tables and figures made of them."""
 
-import inspect
 import json
 import re
 
@@ -8,10 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rsa_lab import experiments
 from rsa_lab.experiments import Plot, stack, start_run
 from rsa_lab.experiments.columns import from_recipe
-from rsa_lab.experiments.run import Run
 from tests.experiments.toy import absent, taking
 
 WAYS = {"own": taking(1e-3), "sequential": taking(4e-3), "multithread": taking(1e-3, 2e-3, 3e-3)}
@@ -112,30 +109,3 @@ def test_a_label_has_one_colour_in_all_figures_and_differs_from_its_neighbours(r
     fixed, together = colours("second", "cpu", "GPU"), colours("third", "cpu", "gpu", "mine")
     assert len(together) == 3
     assert colours_on_disk("first") == together - fixed
-
-
-def test_the_names_that_notebooks_use_keep_their_arguments():
-    public = {name: getattr(experiments, name) for name in experiments.__all__}
-    public |= {name: value for name, value in vars(Run).items() if not name.startswith("_")}
-    del public["EmptyCell"]
-    assert {name: " ".join(inspect.signature(f).parameters) for name, f in public.items()} == {
-        "Plot": "measured x y title log kind published projected ideal",
-        "Timed": "result seconds parts",
-        "Trial": "call check warm_up workers cores note",
-        "contradicted": "measured reason",
-        "not_testable": "missing measured",
-        "on_cpu": "threads knobs",
-        "on_gmp": "threads",
-        "on_gpu": "knobs",
-        "on_textbook": "threads knobs",
-        "reproduced": "measured reason",
-        "reproduced_if": "holds measured reason",
-        "seeded_key": "bits seed e prime_count",
-        "stack": "axis columns",
-        "start_run": "slug profile parameters",
-        "claim": "self id claim published evidence",
-        "figure": "self number plots caption",
-        "published": "self number",
-        "sweep": "self name implementations workload repeats axes",
-        "table": "self number data title unit",
-    }

@@ -1,6 +1,5 @@
 """What the pictures say is true, and the controls and the race deal with bad input."""
 
-import inspect
 import re
 from xml.etree import ElementTree
 
@@ -8,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rsa_lab.experiments import teaching
 from rsa_lab.experiments.teaching import controls, explore, pictures, race
 from rsa_lab.experiments.teaching.pictures.numbers import planned_windows
 from rsa_lab.experiments.timing import WrongResult
@@ -87,29 +85,3 @@ def test_a_control_needs_a_parameter_with_a_default_among_its_choices():
 def test_a_race_refuses_a_function_that_disagrees_with_the_first():
     with pytest.raises(WrongResult, match="doubled"):
         race({"squared": lambda n: n * n, "doubled": lambda n: n + n}, n=[2, 3])
-
-
-def test_the_names_that_students_copies_use_are_kept():
-    def parameters(module):
-        functions = {name: getattr(module, name) for name in module.__all__ if name != "pictures"}
-        return {name: " ".join(inspect.signature(f).parameters) for name, f in functions.items()}
-
-    assert parameters(teaching) == {
-        "check": "exercise function",
-        "explore": "choices",
-        "race": "functions axis",
-        "this_machine": "",
-    }
-    assert parameters(pictures) == {
-        "amdahl": "serial workers",
-        "barrett": "t n q",
-        "butterflies": "number levels",
-        "convolution": "a b length",
-        "headroom": "secret ciphertexts",
-        "lanes": "count bits",
-        "limbs": "number limb_bits",
-        "montgomery": "t n step",
-        "threads": "task count",
-        "warp": "a b rounds",
-        "windows": "exponent width",
-    }

@@ -35,7 +35,8 @@ def _residues(number: Bytes, size: int, index: int) -> Doubles:
     else:
         below, above = _word_at_edge(number, size, at - 1), _word_at_edge(number, size, at + 3)
     low, high = (below >> 8 & HALF_MASK) + (below >> 7 & 1), above >> 64 - HALF_BITS
-    return reduced(doubles(high * HALF_BASE)) + low
+    digit: Doubles = reduced(doubles(high * HALF_BASE)) + low
+    return digit
 
 
 @kernel
