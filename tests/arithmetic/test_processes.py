@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -89,6 +90,34 @@ def test_pieces_cover_the_range_once_and_keep_every_thread_busy(count, threads):
     assert [i for piece in pieces for i in piece] == list(range(count))
     assert len(pieces) >= min(threads, count)
     assert max(map(len, pieces), default=0) <= 25
+
+
+def test_pieces_run_side_by_side_and_an_error_in_any_of_them_is_raised():
+    both_running, caller = threading.Barrier(2, timeout=60), threading.get_ident()
+
+    def work(start, stop):
+        both_running.wait()
+        return 1 / (threading.get_ident() == caller)
+
+    with pytest.raises(ZeroDivisionError):
+        in_pieces(work, 2, threads=2, seconds_each=1)
+
+
+def test_threads_work_in_a_forked_child_and_at_exit():
+    code = """
+import atexit, os, threading, warnings
+from rsa_lab.arithmetic.threads import in_pieces
+def together():
+    barrier = threading.Barrier(2, timeout=60)
+    return sum(in_pieces(lambda *_: barrier.wait(), 2, threads=2, seconds_each=1))
+together()
+warnings.simplefilter("ignore", DeprecationWarning)
+if os.fork() == 0:
+    os._exit(6 + together())
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+atexit.register(lambda: print(in_pieces(max, 2, threads=2, seconds_each=1)))
+"""
+    assert run(code).splitlines() == ["7", "[1, 2]"]
 
 
 def test_one_ahead_starts_the_next_batch_before_giving_up_the_last():
