@@ -33,7 +33,7 @@ from rsa_lab.experiments.storage import (
 )
 from rsa_lab.experiments.sweeps import Sweep
 from rsa_lab.experiments.tables import Table, published_frame
-from rsa_lab.experiments.timing import Workload, measure_row
+from rsa_lab.experiments.timing import Workload, measure_rows
 
 PLACE_VARIABLE = "RSA_LAB_PLACE"
 """How `rsa-lab reproduce` tells the notebook's kernel which folders it has prepared."""
@@ -83,12 +83,15 @@ class Run:
         implementations: Mapping[str, Implementation | Workload],
         workload: Workload | None = None,
         repeats: int | None = None,
+        across_rows: bool = False,
         **axes: Iterable[Label],
     ) -> Sweep:
         """Time each implementation at every combination of the axes' labels, the first slowest.
 
         A cell's trial is `workload(backend, **row)`; where the implementation is a plain function,
         it is `implementation(**row)`. `repeats` defaults to the parameter of that name, or 5.
+        The cells of a row take turns. With `across_rows` all the cells do, which is for a sweep
+        whose rows are to be compared with one another.
         """
         repeats = getattr(self.params, "repeats", 5) if repeats is None else repeats
         if repeats < 1:
@@ -103,9 +106,12 @@ class Run:
         if not rows:
             raise ValueError(f"sweep {name!r} has an axis with no labels")
         note = "" if self.profile == "paper" else f"reduced ({self.profile} profile)"
-        for row in tqdm(rows, name, leave=False, file=sys.stdout, disable=self._managed, delay=1):
+        groups = [rows] if across_rows else [[row] for row in rows]
+        for group in tqdm(
+            groups, name, leave=False, file=sys.stdout, disable=self._managed, delay=1
+        ):
             blank = Sample(name, "", "", note=note)
-            measure_row(self._log, blank, row, implementations, workload, repeats)
+            measure_rows(self._log, blank, group, implementations, workload, repeats)
         samples = [sample for sample in self._log.samples if sample.sweep == name]
         return Sweep(name, tuple(implementations), samples)
 

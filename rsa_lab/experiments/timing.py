@@ -1,10 +1,11 @@
-"""Checked, interleaved timing of the cells of one row."""
+"""Checked, interleaved timing of a sweep's cells."""
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 from rsa_lab.arithmetic.threads import usable_cpus
@@ -149,24 +150,23 @@ class Cell:
         return f"{self._blank.implementation} in sweep {self._blank.sweep!r} at {self._blank.row}"
 
 
-def measure_row(
+def measure_rows(
     log: SampleLog,
     blank: Sample,
-    row: Mapping[str, Label],
+    rows: Sequence[Mapping[str, Label]],
     implementations: Mapping[str, Implementation | Workload],
     workload: Workload | None,
     repeats: int,
 ) -> None:
-    """Time what the log lacks of a row. The cells take turns, so that drift touches all alike."""
-    cells = {
-        name: Cell(log, blank._replace(row=format_row(row), implementation=name), repeats)
-        for name in implementations
-    }
+    """Time what the log lacks of some rows. Their cells take turns, so drift touches all alike."""
+    cells = []
     with ExitStack() as held:
-        for name, cell in cells.items():
+        for row, name in product(rows, implementations):
+            cell = Cell(log, blank._replace(row=format_row(row), implementation=name), repeats)
+            cells.append(cell)
             if not cell.finished:
                 cell.prepare(implementations[name], workload, held, row)
-        while waiting := [cell for cell in cells.values() if not cell.finished]:
+        while waiting := [cell for cell in cells if not cell.finished]:
             for cell in waiting:
                 cell.take_sample()
 

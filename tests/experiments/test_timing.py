@@ -12,7 +12,7 @@ import pytest
 from rsa_lab import BackendUnavailable, generate_key
 from rsa_lab.experiments import Timed, Trial, implementations, keys, on_gmp, on_gpu, seeded_key
 from rsa_lab.experiments.samples import Sample, SampleLog, read_samples
-from rsa_lab.experiments.timing import WrongResult, measure_row
+from rsa_lab.experiments.timing import WrongResult, measure_rows
 from tests.experiments.toy import absent, taking
 
 
@@ -33,6 +33,17 @@ def test_cells_take_turns_and_each_timing_is_on_disk_before_the_next(run, saved)
     ways = {label: on_gmp().using(label=label) for label in "ab"}
     run.sweep("turns", n=[1], implementations=ways, workload=workload)
     assert seen == list(zip("ababab", range(6), strict=True))
+
+
+@pytest.mark.parametrize(("across_rows", "order"), [(False, "111222"), (True, "121212")])
+def test_rows_take_turns_too_when_they_are_to_be_compared(run, across_rows, order):
+    seen = []
+
+    def way(n):
+        return Trial(lambda: seen.append(str(n)) or Timed(n, 1.0), n.__eq__, warm_up=list)
+
+    run.sweep("turns", n=[1, 2], implementations={"a": way}, across_rows=across_rows)
+    assert "".join(seen) == order
 
 
 def test_the_value_is_the_median_and_the_spread_is_the_range(run):
@@ -147,7 +158,7 @@ def test_a_log_cut_at_any_byte_resumes_with_whole_timings_only(tmp_path):
     def finish():
         log = SampleLog(path)
         log.drop_unfinished()
-        measure_row(log, Sample("s", "", ""), {"n": 1}, ways, None, 2)
+        measure_rows(log, Sample("s", "", ""), [{"n": 1}], ways, None, 2)
         return sorted(read_samples(path))
 
     expected, whole = finish(), path.read_bytes()

@@ -15,7 +15,7 @@ from rsa_lab.experiments.columns import ColumnLike
 from rsa_lab.experiments.implementations import on_gpu
 from rsa_lab.experiments.samples import Label, Sample, SampleLog
 from rsa_lab.experiments.sweeps import Sweep
-from rsa_lab.experiments.timing import Trial, measure_row
+from rsa_lab.experiments.timing import Trial, measure_rows
 
 Job = Powers | Products | Decryptions
 REPEATS = {"smoke": 1, "quick": 3, "paper": 5}
@@ -32,6 +32,7 @@ class Suite:
     contenders: Mapping[str, Callable[..., Trial]]
     """Each makes a trial from a job; the one named "gpu" is given its back end too."""
     ratios: tuple[tuple[str, str], ...] = (("cpu", "gmpy2"),)
+    across_rows: bool = False
 
     def sweep_arguments(self) -> dict[str, Any]:
         """The implementations and the axis, as `Run.sweep` takes them."""
@@ -43,7 +44,11 @@ class Suite:
             name: on_gpu().using(partial(trial, make)) if name == "gpu" else partial(trial, make)
             for name, make in self.contenders.items()
         }
-        return {"implementations": ways, self.axis: list(self.jobs)}
+        return {
+            "implementations": ways,
+            "across_rows": self.across_rows,
+            self.axis: list(self.jobs),
+        }
 
     def columns(self, sweep: Sweep) -> dict[str, ColumnLike]:
         """Each contender's time, then how many times as fast as its peer each of ours is."""
@@ -82,8 +87,9 @@ def measure(name: str, suite: Suite, repeats: int) -> Sweep:
     ways = suite.sweep_arguments()["implementations"]
     with tempfile.TemporaryDirectory() as folder:
         log = SampleLog(Path(folder, "samples.csv"))
-        for label in suite.jobs:
-            measure_row(log, Sample(name, "", ""), {suite.axis: label}, ways, None, repeats)
+        rows = [{suite.axis: label} for label in suite.jobs]
+        for group in [rows] if suite.across_rows else [[row] for row in rows]:
+            measure_rows(log, Sample(name, "", ""), group, ways, None, repeats)
     return Sweep(name, tuple(ways), log.samples)
 
 
@@ -162,6 +168,7 @@ def suites(profile: str) -> dict[str, Suite]:
             "threads",
             {threads: threads for threads in thread_counts},
             {"cpu": partial(busy.ours, "cpu"), "gmpy2": busy.gmpy2},
+            across_rows=True,
         ),
         "products": Suite(
             "One plain product, by operand size",

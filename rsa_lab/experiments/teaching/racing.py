@@ -14,7 +14,7 @@ from rsa_lab.experiments.drawing import assign_styles, draw
 from rsa_lab.experiments.plots import Figure, Plot
 from rsa_lab.experiments.samples import Sample, SampleLog
 from rsa_lab.experiments.sweeps import Sweep
-from rsa_lab.experiments.timing import Trial, measure_row
+from rsa_lab.experiments.timing import Trial, measure_rows
 
 REPEATS = 5
 
@@ -47,17 +47,17 @@ def race(functions: Mapping[str, Callable[[int], Any]], **axis: Iterable[int]) -
         raise TypeError('race needs functions and one list of sizes: race({"a": f}, bits=[8, 16])')
     ((name, sizes),) = axis.items()
     reference = next(iter(functions.values()))
+    expected = {size: reference(size) for size in sizes}
 
-    def trial(function: Callable[[int], Any], expected: Any, /, **row: int) -> Trial:
+    def trial(function: Callable[[int], Any], /, **row: int) -> Trial:
         call = partial(function, row[name])
-        return Trial(call, lambda result: result == expected, workers=row.get("threads"))
+        return Trial(call, lambda result: result == expected[row[name]], workers=row.get("threads"))
 
     with tempfile.TemporaryDirectory() as folder:
         log = SampleLog(Path(folder, "samples.csv"))
-        for size in sizes:
-            expected = reference(size)
-            ways = {label: partial(trial, f, expected) for label, f in functions.items()}
-            measure_row(log, Sample("race", "", ""), {name: size}, ways, None, REPEATS)
+        ways = {label: partial(trial, function) for label, function in functions.items()}
+        rows = [{name: size} for size in expected]
+        measure_rows(log, Sample("race", "", ""), rows, ways, None, REPEATS)
     sweep = Sweep("race", tuple(functions), log.samples)
     plot = Plot(sweep.columns("ms"), name.replace("_", " "), "time (ms)", log="xy")
     caption = f"Measured here: the median of {REPEATS} repeats, with bars from fastest to slowest."
