@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -135,7 +135,7 @@ class LaneRing(LimbRing):
 
     def _power_spread(self, bases: Rows, exponents: Sequence[int]) -> Rows:
         """The powers, wider than this ring's rows and not fully reduced."""
-        rows, bits, window = _exponent_rows(exponents)
+        rows, bits, window = _remembered_exponent_rows(tuple(exponents[: len(bases)]))
         layout = lay_out(self.unit, self.bits, window)
         out = np.zeros(
             (len(bases), limb_count(layout.digits * self.unit.digit_bits + 64)), np.uint32
@@ -161,3 +161,7 @@ def _exponent_rows(exponents: Sequence[int]) -> tuple[Words, int, int]:
     bits = longest.bit_length()
     ones = max(map(int.bit_count, exponents), default=0)
     return pack_words(exponents, bits), bits, lane_costs.sliding_window(bits, ones)
+
+
+_remembered_exponent_rows = lru_cache(maxsize=4)(_exponent_rows)
+"""One message after another under one key should not pay to convert its exponents each time."""

@@ -47,14 +47,14 @@ def in_pieces(
     it sets the length of a piece, and keeps a job that would not repay a thread off the pool.
     """
     seconds = count * seconds_each
-    threads = max(1, min(threads, count, int(seconds / THREAD_WAKE_SECONDS)))
+    if seconds < 2 * THREAD_WAKE_SECONDS:
+        return [work(0, count)] if count else []
+    threads = min(threads, count, int(seconds / THREAD_WAKE_SECONDS))
     share = seconds / threads
     rounds = 1 + int(share / PIECE_SECONDS)
     if threads > 1:  # With several pieces each, a faster core takes over from a slower one.
         rounds = max(rounds, min(BALANCING_ROUNDS, int(share / SHORTEST_PIECE_SECONDS)))
     pieces = min(count, rounds * threads)
-    if pieces <= 1:
-        return [work(0, count)] if count else []
     edges = [count * piece // pieces for piece in range(pieces + 1)]
     if threads == 1:
         return list(map(work, edges, edges[1:]))

@@ -18,6 +18,11 @@ class BlockPower:
     exponents: tuple[int, ...]
     primes: tuple[int, ...] = ()
 
+    @classmethod
+    def by_crt(cls, n: int, exponent: int, primes: tuple[int, ...]) -> "BlockPower":
+        """Each exponent is taken in [1, p - 1], so that a multiple of p still gives 0."""
+        return cls(n, tuple((exponent - 1) % (p - 1) + 1 for p in primes), primes)
+
     @property
     def width(self) -> int:
         """The bytes that hold any block."""

@@ -159,9 +159,7 @@ class PrivateKey:
 
     @cached_property
     def _by_crt(self) -> BlockPower:
-        # d modulo each p - 1, in [1, p - 1] so that a multiple of p still decrypts to 0.
-        exponents = tuple((self.d - 1) % (p - 1) + 1 for p in self.primes)
-        return BlockPower(self.n, exponents, self.primes)
+        return BlockPower.by_crt(self.n, self.d, self.primes)
 
 
 def encryption(key: PublicKey | PrivateKey) -> BlockPower:

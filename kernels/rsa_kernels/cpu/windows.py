@@ -4,20 +4,21 @@ import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 from numpy.typing import NDArray
 
-from rsa_kernels.cpu.compact import subroutine
+from rsa_kernels.cpu.compact import inlined, subroutine
 from rsa_kernels.cpu.modulus import Words
 
 Steps = NDArray[np.int32]
 """Rows (out, a, b), each meaning table[out] = table[a]·table[b]."""
 
 
-@subroutine
+@inlined
 def exponent_bits(exponents: Words, row: int, low: int, count: int) -> int:
-    """Bits low to low + count - 1 of one exponent."""
-    value = 0
-    for bit in range(min(low + count, 64 * exponents.shape[1]) - 1, low - 1, -1):
-        value = 2 * value + int(np.int64(exponents[row, bit >> 6]) >> (bit & 63) & 1)
-    return value
+    """Bits low to low + count - 1 of one exponent. Bit `low` must lie within its row."""
+    word, offset = low >> 6, np.uint64(low & 63)
+    bits = exponents[row, word] >> offset
+    if word + 1 < exponents.shape[1]:
+        bits |= exponents[row, word + 1] << np.uint64(1) << (np.uint64(63) - offset)
+    return int(np.int64(bits)) & (1 << count) - 1
 
 
 @subroutine

@@ -10,7 +10,6 @@ from functools import partial
 
 from rsa_lab.arithmetic.cpu import CpuBackend
 from rsa_lab.arithmetic.gmp import GmpBackend
-from rsa_lab.cluster.errors import ClusterError
 from rsa_lab.cluster.trials import file_decryption_seconds
 from rsa_lab.experiments.bench.jobs import SEED, Decryptions, Powers, Products
 from rsa_lab.experiments.bench.suites import MBIT, Job, Suite, batch_size
@@ -18,8 +17,9 @@ from rsa_lab.experiments.columns import ColumnLike
 from rsa_lab.experiments.keys import seeded_key
 from rsa_lab.experiments.papers.liu2021.workloads import multi_key_rsa
 from rsa_lab.experiments.papers.wang2012 import workloads as wang
+from rsa_lab.experiments.ranks import empty_without_ranks
 from rsa_lab.experiments.sweeps import Sweep
-from rsa_lab.experiments.timing import EmptyCell, Timed, Trial
+from rsa_lab.experiments.timing import Timed, Trial
 
 
 @dataclass(frozen=True)
@@ -69,12 +69,10 @@ def _file_on_ranks(ranks: int) -> Trial:
     """Without start-up, on one thread a rank. The call raises if the file comes back wrong."""
 
     def call() -> Timed:
-        try:
+        with empty_without_ranks():
             times = file_decryption_seconds(
                 seeded_key(2048, SEED), [ranks], size=3 << 20, repeats=1
             )
-        except ClusterError as error:
-            raise EmptyCell(str(error).partition("; ")[0]) from None
         return Timed(times[ranks], times[ranks][0])
 
     return Trial(call, bool, warm_up=lambda: None, workers=ranks)

@@ -11,10 +11,10 @@ from rsa_lab.arithmetic.cuda import find_card
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.arithmetic.word import MAX_WORD_BITS
 from rsa_lab.cluster import trials
-from rsa_lab.cluster.errors import ClusterError
 from rsa_lab.cluster.world import World
 from rsa_lab.experiments import EmptyCell, Timed, Trial
 from rsa_lab.experiments.machine import describe_machine
+from rsa_lab.experiments.ranks import empty_without_ranks
 from rsa_lab.schemes.keygen import generate_keys
 from rsa_lab.schemes.rsa import PrivateKey
 
@@ -30,9 +30,10 @@ def one_world_at_a_time() -> Iterator[WorldOf]:
         def launched(ranks: int) -> World | str:
             running.close()
             try:
-                return running.enter_context(World(ranks))
-            except ClusterError as error:
-                return str(error).partition("; ")[0]
+                with empty_without_ranks():
+                    return running.enter_context(World(ranks))
+            except EmptyCell as reason:  # Remembered, so that each cell need not try again.
+                return str(reason)
 
         def world_of(ranks: int) -> World:
             if isinstance(world := launched(ranks), str):

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -12,9 +12,9 @@ from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.arithmetic.split import MAX_LINEAR_EXPONENT, split_linear
 from rsa_lab.arithmetic.textbook import TextbookBackend
 from rsa_lab.arithmetic.threads import usable_cpus
-from rsa_lab.cluster.errors import ClusterError
 from rsa_lab.cluster.world import World
 from rsa_lab.experiments import EmptyCell, Timed, Trial
+from rsa_lab.experiments.ranks import empty_without_ranks
 from rsa_lab.schemes.blocks import BlockPower
 from rsa_lab.schemes.rsa import PrivateKey
 
@@ -32,8 +32,7 @@ class Powers(NamedTuple):
     def plan(self, *, crt: bool) -> BlockPower:
         if not crt:
             return BlockPower(self.key.n, (self.exponent,))
-        exponents = tuple((self.exponent - 1) % (p - 1) + 1 for p in self.key.primes)
-        return BlockPower(self.key.n, exponents, self.key.primes)
+        return BlockPower.by_crt(self.key.n, self.exponent, self.key.primes)
 
     def check(self, results: list[int]) -> bool:
         return results == _expected(self)
@@ -86,11 +85,7 @@ def on_ranks(*, job: str, jobs: Mapping[str, Powers], ranks: int) -> Iterator[Tr
     parts = [
         (bases[len(bases) * i // ranks : len(bases) * (i + 1) // ranks],) for i in range(ranks)
     ]
-    with ExitStack() as held:
-        try:
-            world = held.enter_context(World(ranks))
-        except ClusterError as error:
-            raise EmptyCell(str(error)) from None
+    with empty_without_ranks(), World(ranks) as world:
 
         def call() -> Timed:
             results, seconds = world.map(power, parts)
