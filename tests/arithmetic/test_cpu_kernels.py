@@ -37,7 +37,7 @@ def test_the_stated_bounds_hold_at_the_longest_modulus(unit):
 def test_a_unit_that_breaks_a_bound_is_refused():
     @dataclass(frozen=True)
     class WideDigits(Unit):
-        digit_bits = 51
+        digit_bits = 50
 
     with pytest.raises(OverflowError):
         CpuBackend(unit=WideDigits(4)).ring([7])
@@ -81,7 +81,7 @@ def test_the_largest_operands_are_reduced_into_range(unit, reduction, limit, nea
 
 
 @each_cpu_backend
-@pytest.mark.parametrize("bits", [2, 90, 146, 147, 354, 355, 1024, MAX_POWER_BITS])
+@pytest.mark.parametrize("bits", [2, 90, 146, 147, 333, 334, 354, 355, 1024, MAX_POWER_BITS])
 def test_a_number_spread_across_the_lanes_gives_the_same_powers(backend, bits):
     source = random.Random(bits)
     moduli = [n for odd in (True, False) for n in stressing_moduli(bits, 3, source, odd=odd)]

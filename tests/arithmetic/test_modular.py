@@ -55,8 +55,8 @@ def test_mixed_batches_match_python(backend, items):
     ]
 
 
-# Moduli that just fill, and just overflow, 50- and 52-bit digits, with and without guard bits.
-EDGES = [2, 64, 196, 197, 256, 257, 260, 1030, 1031, 1036, 1037, 1040, 1041, 1046, 1047, 2096]
+# Moduli that just fill, and just overflow, 49- and 52-bit digits, with and without guard bits.
+EDGES = [2, 64, 192, 193, 256, 257, 260, 1025, 1026, 1029, 1030, 1036, 1037, 1040, 1041, 2054]
 
 
 @each_backend

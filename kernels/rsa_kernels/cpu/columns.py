@@ -5,7 +5,15 @@ A column may be negative, or far above β. None overflows while Unit.columns_fit
 
 from rsa_kernels.cpu.compact import inlined, subroutine
 from rsa_kernels.cpu.multipliers import product_halves
-from rsa_kernels.cpu.simd import Lanes, Vector, carry_of, digit_of, strip_height, zero
+from rsa_kernels.cpu.simd import (
+    Lanes,
+    Vector,
+    column_lift,
+    digit_bits,
+    digit_of,
+    strip_height,
+    zero,
+)
 from rsa_kernels.cpu.strip import add_row, add_strip, add_upper_strip
 
 
@@ -23,13 +31,18 @@ def copy(out: Lanes, a: Lanes, count: int) -> None:
 
 @inlined
 def carry(out: Lanes, columns: Lanes, count: int) -> Vector:
-    """The first `count` columns as digits, and the carry out of them. out may be columns."""
-    pending: Vector = zero(out)
+    """The first `count` columns as digits, and the carry out of them. out may be columns.
+
+    Each total is lifted above zero, and each carry comes out lifted too, since AVX2 shifts only
+    unsigned 64-bit numbers.
+    """
+    lift = column_lift(out)
+    pending: Vector = zero(out) + (lift >> digit_bits(out))
     for i in range(count):
-        total = columns[i] + pending
+        total = (columns[i] + (lift - (lift >> digit_bits(out)))) + pending
         out[i] = digit_of(total)
-        pending = carry_of(total)
-    return pending
+        pending = total >> digit_bits(out)
+    return pending - (lift >> digit_bits(out))
 
 
 @inlined

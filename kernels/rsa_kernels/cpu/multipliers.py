@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from rsa_kernels.cpu.simd import I64, Vector, VectorType, intrinsic, splat
+from rsa_kernels.cpu.simd import FLOAT_SCALE, I64, Vector, VectorType, intrinsic, splat
 from rsa_kernels.cpu.unit import Unit
 
 
@@ -40,16 +40,20 @@ class IntegerMultiplier:
 class FloatMultiplier:
     """Exact products from fused multiply-adds of doubles.
 
-    The high sum starts at 2^52·β, where neighbouring doubles are β apart, so adding x·y to it
+    The high sum starts at 1.5·2^52·β, where neighbouring doubles are β apart, so adding x·y to it
     rounds the product to a multiple of β. A second FMA recovers what was rounded off, which is at
-    most β/2 either way, and the low sum collects it starting from 1.5·2^52, where doubles are 1
+    most β/2 either way. The low sum collects that downwards from -1.5·2^52, where doubles are 1
     apart. Neither sum leaves its binade (Unit.strip_is_exact), so each one's bits, read as an
     integer, count its steps from the start.
+
+    All of these are scaled by FLOAT_SCALE². That makes the bits of the two starts add up to 2^64,
+    so where a column takes a low and a high sum, the compiler can drop both subtractions.
     """
 
     def __init__(self, builder: Any, unit: Unit) -> None:
         self.builder, self.unit = builder, unit
-        self.start = Sum(1.5 * 2.0**52, 2.0 ** (52 + unit.digit_bits))
+        middle = 1.5 * 2.0**52 * FLOAT_SCALE**2
+        self.start = Sum(-middle, middle * 2.0**unit.digit_bits)
         self.doubles = ir.VectorType(ir.DoubleType(), unit.lanes)
 
     def open(self) -> Sum:
@@ -60,7 +64,7 @@ class FloatMultiplier:
         x, y = builder.bitcast(x, self.doubles), builder.bitcast(y, self.doubles)
         high = _call(builder, fma, x, y, total.high)
         rest = _call(builder, fma, x, y, builder.fsub(total.high, high))
-        return Sum(builder.fadd(total.low, rest), high)
+        return Sum(builder.fsub(total.low, rest), high)
 
     def close(self, total: Sum) -> Sum:
         def steps(value: Any, start: float) -> Any:

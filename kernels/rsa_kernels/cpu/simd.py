@@ -165,6 +165,7 @@ def _unit_constant(name: str) -> Callable[..., Any]:
 
 lane_count: Callable[[Lanes], int] = _unit_constant("lanes")
 digit_bits: Callable[[Lanes], int] = _unit_constant("digit_bits")
+column_lift: Callable[[Lanes], int] = _unit_constant("column_lift")
 strip_height: Callable[[Lanes], int] = _unit_constant("height")
 
 
@@ -197,8 +198,11 @@ def carry_of(_: Any, column: Any) -> Any:
 
 
 # A digit is stored as its multiplier wants it: an integer for IFMA, otherwise the bits of a double.
-# An integer below 2^52 becomes a double by taking the place of the mantissa of 2^52.
-_TWO_52, _TWO_52_BITS = ir.DoubleType()(2.0**52), I64(0x433 << 52)
+# An integer x below 2^52 becomes the double x·FLOAT_SCALE by taking the place of the mantissa of
+# 2^52·FLOAT_SCALE, which is then subtracted. multipliers.FloatMultiplier explains the scale.
+FLOAT_SCALE = 2.0**-38
+_OFFSET = ir.DoubleType()(2.0**52 * FLOAT_SCALE)
+_OFFSET_BITS = _OFFSET.bitcast(I64)
 
 
 @intrinsic
@@ -210,8 +214,8 @@ def digit_of(_: Any, column: Any) -> Any:
         low = builder.and_(args[0], splat(builder, unit, I64((1 << unit.digit_bits) - 1)))
         if unit.ifma:
             return low
-        offset = splat(builder, unit, _TWO_52)
-        biased = builder.bitcast(builder.or_(low, splat(builder, unit, _TWO_52_BITS)), offset.type)
+        offset = splat(builder, unit, _OFFSET)
+        biased = builder.bitcast(builder.or_(low, splat(builder, unit, _OFFSET_BITS)), offset.type)
         return builder.bitcast(builder.fsub(biased, offset), column.llvm)
 
     return column(column), build
@@ -225,9 +229,9 @@ def value_of(_: Any, digit: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         if unit.ifma:
             return args[0]
-        offset = splat(builder, unit, _TWO_52)
+        offset = splat(builder, unit, _OFFSET)
         biased = builder.fadd(builder.bitcast(args[0], offset.type), offset)
-        return builder.xor(builder.bitcast(biased, digit.llvm), splat(builder, unit, _TWO_52_BITS))
+        return builder.xor(builder.bitcast(biased, digit.llvm), splat(builder, unit, _OFFSET_BITS))
 
     return digit(digit), build
 

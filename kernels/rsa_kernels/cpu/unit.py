@@ -23,12 +23,17 @@ class Unit:
 
     @property
     def digit_bits(self) -> int:
-        return 52 if self.ifma else 50
+        return 52 if self.ifma else 49
 
     @property
     def height(self) -> int:
         """How many digits of one operand stay in registers while the other streams past."""
         return 5 if self.ifma else 4
+
+    @property
+    def column_lift(self) -> int:
+        """A multiple of β that makes any column positive. With IFMA none is negative."""
+        return 0 if self.ifma else 1 << 62
 
     def digits(self, modulus_bits: int) -> int:
         """L, the digits of a residue."""
@@ -44,11 +49,11 @@ class Unit:
     def strip_is_exact(self) -> bool:
         """Whether doubles hold a strip's running sums without rounding; see multipliers.py.
 
-        High halves add up to less than 2^52·β, and low halves to at most 2^51 in magnitude.
+        High halves add up to less than 2^51·β, and low halves to at most 2^51 in magnitude.
         """
         base = 1 << self.digit_bits
         high, low = (base - 1) ** 2 + base // 2, base // 2
-        return self.ifma or (self.height * high < base << 52 and self.height * low <= 1 << 51)
+        return self.ifma or (self.height * high < base << 51 and self.height * low <= 1 << 51)
 
     def columns_fit(self, digits: int) -> bool:
         """Whether a column stays within a signed 64-bit integer.
