@@ -11,6 +11,7 @@
 ifndef PYTHON
   ifneq ($(and $(CONDA_PREFIX),$(wildcard $(CONDA_PREFIX)/bin/rsa-lab)),)
     PYTHON := $(CONDA_PREFIX)/bin/python
+    IN_CONDA := yes
   endif
 endif
 ifndef PYTHON
@@ -30,6 +31,12 @@ endif
 PACKAGES := -c constraints/default.txt -e '.[lab,mpi,test]'
 PACKAGES_12 := -c constraints/cu12.txt -e '.[lab,mpi,test,cu12]'
 PACKAGES_13 := -c constraints/default.txt -e '.[lab,mpi,test,test-cuda]'
+ifdef IN_CONDA  # Pip adds the pinned CUDA packages, and leaves conda's own alone.
+  cuda_pins = $(shell grep -E '^(numba-)?(cuda|nvidia)[^;]*$$' constraints/$(1).txt)
+  PACKAGES := -e '.[lab,test]'
+  PACKAGES_12 := $(call cuda_pins,cu12) -e '.[cu12]'
+  PACKAGES_13 := $(call cuda_pins,default) -e '.[test-cuda]'
+endif
 INSTALL := "$(PYTHON)" -m pip install --quiet --disable-pip-version-check
 
 # 12 or 13 for the card and driver of this machine, or nothing.

@@ -2,6 +2,8 @@ import re
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
+from pathlib import Path
 
 import psutil
 import pytest
@@ -161,6 +163,9 @@ def test_a_launcher_that_hangs_is_given_up(tmp_path, monkeypatch):
     ],
 )
 def test_a_missing_launcher_or_library_is_named(tmp_path, monkeypatch, variable, complaint):
+    mpi4py = Path(find_spec("mpi4py").origin).parent
+    if variable == "MPI4PY_LIBMPI" and not any(mpi4py.glob("MPI.mpich.*")):
+        pytest.skip("this mpi4py is linked to one library, as conda's is, and loads no other")
     monkeypatch.setenv(variable, str(tmp_path / "missing"))
     with pytest.raises(ClusterError, match=complaint), World(1):
         pass

@@ -18,7 +18,7 @@ def what_is_missing():
     if sys.platform != "linux":
         return "the CUDA compiler needs Linux"
     if find_spec("numba_cuda") is None:
-        return "the CUDA compiler is not installed: pip install -e '.[test-cuda]'"
+        return "the CUDA compiler is not installed: run `make setup CUDA=13`"
     return None if shutil.which("cc") else "the PTX emulator needs a C compiler (cc)"
 
 
