@@ -23,6 +23,7 @@ from rsa_lab.experiments.storage import PACKAGE, Json, Place, write_atomically
 
 _WATCH_SECONDS = 0.25
 _LONGEST_SOCKET_PATH = 80
+_KERNEL_LOG = "kernel.log"
 
 
 def execute(
@@ -63,6 +64,7 @@ def execute(
                     _kill_tree(getattr(manager.provisioner, "pid", None))
                 wait([job], _WATCH_SECONDS)
         error = job.exception()
+        last_words = _last_line(Path(scratch, _KERNEL_LOG))
         if output.exists() and (not error or isinstance(error, papermill.PapermillExecutionError)):
             try:
                 write_atomically(place.results / "notebook.ipynb", _tidied(output, place, scratch))
@@ -70,7 +72,12 @@ def execute(
                 error = error or full_disk
     if isinstance(error, papermill.PapermillExecutionError):
         return " ".join(f"{error.ename}: {error.evalue}".split())
-    return f"{type(error).__name__}: {error}" if error else None
+    return f"{type(error).__name__}: {error}{last_words}" if error else None
+
+
+def _last_line(log: Path) -> str:
+    lines = log.read_text(errors="replace").strip().splitlines() if log.exists() else []
+    return f"; the kernel last said: {lines[-1][:300]}" if lines else ""
 
 
 def _manager_class(scratch: str, place: Place, made: list[Any]) -> type[AsyncKernelManager]:
@@ -93,7 +100,9 @@ def _manager_class(scratch: str, place: Place, made: list[Any]) -> type[AsyncKer
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             # IPython gets a home of its own: the user's may be read-only, or run start-up files.
             environment = {**os.environ, PLACE_VARIABLE: folders, "IPYTHONDIR": scratch}
-            await super().start_kernel(**{**options, "env": environment})
+            # A cell's output reaches the notebook. The rest matters only if the kernel dies.
+            with Path(scratch, _KERNEL_LOG).open("ab") as log:
+                await super().start_kernel(**{**options, "env": environment, "stderr": log})
 
         async def _async_interrupt_kernel(self) -> None:
             """A shutdown begins with SIGINT, which a kernel that is still tidying up reports."""

@@ -144,6 +144,16 @@ def test_a_failed_notebook_does_not_stop_the_next(tmp_path, capsys):
         assert f"{path}/".encode() not in everything
 
 
+def test_what_a_kernel_writes_to_stderr_is_shown_only_if_it_dies(tmp_path, capfd):
+    say = "import os, sys, time\nprint('adieu', file=sys.__stderr__, flush=True)\ntime.sleep(1)"
+    write_notebook(tmp_path / "lives.ipynb", 'profile = "quick"', say)
+    write_notebook(tmp_path / "dies.ipynb", 'profile = "quick"', f"{say}\nos._exit(1)")
+    assert reproduce("lives.ipynb") == 0
+    assert capfd.readouterr().err == ""
+    assert reproduce("dies.ipynb") == 1
+    assert "the kernel last said: adieu" in capfd.readouterr().err
+
+
 def test_ctrl_c_leaves_no_process_and_resume_keeps_the_finished_cells(monkeypatch, capsys):
     assert interrupt(signal.SIGINT) == (130, [])
     assert manifest()["status"] == "interrupted"
@@ -177,7 +187,7 @@ def test_an_earlier_result_outlives_sigterm_and_a_disk_that_fills():
     full = subprocess.run(command, preexec_fn=limit_files, capture_output=True, text=True)
     assert full.returncode == 1
     assert "File too large" in full.stderr
-    assert "Traceback" not in full.stderr
+    assert "Traceback" not in full.stderr, full.stderr
     assert files("results/local/toy") == earlier
 
     assert reproduce("toy.ipynb", "--resume") == 0
