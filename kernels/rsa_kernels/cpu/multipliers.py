@@ -1,7 +1,7 @@
 """The exact product of two digits, as a low and a high half, on either kind of multiplier."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -60,11 +60,22 @@ class FloatMultiplier:
         return Sum(*(splat(self.builder, self.unit, ir.DoubleType()(x)) for x in self.start))
 
     def add_product(self, total: Sum, x: Any, y: Any) -> Sum:
-        builder, fma = self.builder, f"llvm.fma.v{self.unit.lanes}f64"
-        x, y = builder.bitcast(x, self.doubles), builder.bitcast(y, self.doubles)
-        high = _call(builder, fma, x, y, total.high)
-        rest = _call(builder, fma, x, y, builder.fsub(total.high, high))
-        return Sum(builder.fsub(total.low, rest), high)
+        high = self.fma(x, y, total.high)
+        rest = self.fma(x, y, self.builder.fsub(total.high, high))
+        return Sum(self.builder.fsub(total.low, rest), high)
+
+    def add_products(self, total: Sum, xs: Iterable[Any], ys: Iterable[Any]) -> Sum:
+        for x, y in zip(xs, ys, strict=True):
+            total = self.add_product(total, x, y)
+        return total
+
+    def fma(self, x: Any, y: Any, addend: Any) -> Any:
+        x, y = (self.builder.bitcast(digit, self.doubles) for digit in (x, y))
+        return _call(self.builder, f"llvm.fma.v{self.unit.lanes}f64", x, y, addend)
+
+    def difference(self, x: Any, y: Any) -> Any:
+        """Of two digits. It is exact, and may be a factor even where it is negative."""
+        return self.builder.fsub(*(self.builder.bitcast(digit, self.doubles) for digit in (x, y)))
 
     def close(self, total: Sum) -> Sum:
         def steps(value: Any, start: float) -> Any:

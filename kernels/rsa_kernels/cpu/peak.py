@@ -6,7 +6,7 @@ from numba import types
 from numba.core import cgutils
 
 from rsa_kernels.cpu.compact import kernel
-from rsa_kernels.cpu.multipliers import Sum, multiplier_for
+from rsa_kernels.cpu.multipliers import FloatMultiplier, Sum, multiplier_for
 from rsa_kernels.cpu.simd import I64, intrinsic, lanes_of
 from rsa_kernels.cpu.unit import Unit, Workspace
 
@@ -16,7 +16,10 @@ PEAK_SUMS = 6
 
 @intrinsic
 def _multiply_in_registers(_: Any, digits: Any, rounds: Any) -> Any:
-    """rounds · PEAK_SUMS vector products that touch no memory. Only their time means anything."""
+    """The two multiplies of rounds · PEAK_SUMS vector products, and nothing else.
+
+    They touch no memory, and in doubles they omit the subtractions. Only their time means anything.
+    """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         multiplier = multiplier_for(builder, digits.unit)
@@ -28,7 +31,11 @@ def _multiply_in_registers(_: Any, digits: Any, rounds: Any) -> Any:
             sums.append(Sum(*(cgutils.alloca_once_value(builder, half) for half in first)))
         with cgutils.for_range(builder, args[1]):
             for slots in sums:
-                total = multiplier.add_product(Sum(*map(builder.load, slots)), x, y)
+                total = Sum(*map(builder.load, slots))
+                if isinstance(multiplier, FloatMultiplier):
+                    total = Sum(*(multiplier.fma(x, y, half) for half in total))
+                else:
+                    total = multiplier.add_product(total, x, y)
                 builder.store(total.low, slots.low)
                 builder.store(total.high, slots.high)
         for place, slots in zip(places, sums, strict=True):
