@@ -5,14 +5,15 @@ import random
 import subprocess
 import sys
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, product
 
 import gmpy2
 import numba
 import numpy as np
 import pytest
 
-from rsa_kernels.cpu.columns import add_product, multiply_columns
+from rsa_kernels.cpu.columns import add_product, multiply_columns, square_columns
+from rsa_kernels.cpu.pairs import pair_up
 from rsa_kernels.cpu.residues import reduce
 from rsa_kernels.cpu.simd import digit_of, lanes_of, value_of
 from rsa_kernels.cpu.transpose import Items, lay_out_modulus, load_modulus, modulus_vectors
@@ -44,6 +45,37 @@ def test_a_unit_that_breaks_a_bound_is_refused():
 
 
 @numba.njit
+def product_and_square(out, operands, size, workspace):
+    """out = the columns of a·b and of a², with the digits of a and b in `operands`."""
+    a = lanes_of(workspace)
+    both, square, pairs = a[2 * size :], a[4 * size :], a[6 * size :]
+    for i in range(2 * size):
+        a[i] = operands[i]
+        a[i] = digit_of(a[i])
+    multiply_columns(both, a, a[size:], size, pairs)
+    square_columns(square, a, size, pairs)
+    for i in range(2 * size):
+        out[0, i], out[1, i] = both[i, 0], square[i, 0]
+
+
+@pytest.mark.parametrize("unit", MULTIPLIERS, ids=str)
+@pytest.mark.parametrize("size", [5, 6, 7, 8, 21, 47, 48, 49, 50, 51, 335])
+def test_columns_are_exact_where_digits_differ_the_most(unit, size):
+    """Paired strips multiply differences of digits: each pattern of 0 and β - 1 is an extreme."""
+    width = unit.digit_bits
+
+    def value(digits):
+        return sum(digit << i * width for i, digit in enumerate(digits))
+
+    patterns = [[(bits >> i % 4 & 1) * (2**width - 1) for i in range(size)] for bits in range(2**4)]
+    patterns.append([pow(3, 99 + i, 2**width) for i in range(size)])
+    out = np.empty((2, 2 * size), np.int64)
+    for a, b in product(patterns, repeat=2):
+        product_and_square(out, np.array(a + b), size, unit.workspace(8 * size))
+        assert list(map(value, out.tolist())) == [value(a) * value(b), value(a) ** 2]
+
+
+@numba.njit
 def reduce_sum_of_products(out, operands, moduli, workspace):
     """out = the digits of reduce(a·b + c·d), with the digits of a, b, c and d in `operands`."""
     modulus, a = lay_out_modulus(lanes_of(workspace), moduli)
@@ -52,8 +84,9 @@ def reduce_sum_of_products(out, operands, moduli, workspace):
     for i in range(4 * size):
         a[i] = operands[i]
         a[i] = digit_of(a[i])
-    multiply_columns(modulus.columns, a, a[size:], size)
-    add_product(modulus.columns, a[2 * size :], size, a[3 * size :], size)
+    multiply_columns(modulus.columns, a, a[size:], size, modulus.scratch)
+    pair_up(modulus.scratch, a[3 * size :], size)
+    add_product(modulus.columns, a[2 * size :], size, a[3 * size :], modulus.scratch, size)
     reduce(a, modulus)
     for i in range(size):
         a[i] = value_of(a[i])

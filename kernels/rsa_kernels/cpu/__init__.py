@@ -6,5 +6,5 @@ propagated only when digits are needed again. Lanes never talk to each other.
 
 Read in this order: unit, columns, montgomery, barrett, residues, windows, power. Then spread,
 for when there are too few numbers to fill the lanes. Machine detail is confined to simd,
-multipliers, strip and dot.
+multipliers, strip, pairs and dot.
 """

@@ -25,13 +25,13 @@ def barrett_reduce(out: Lanes, modulus: Modulus) -> None:
     for i in range(0, digits + 1, height):
         skip = max(0, digits - i - height)
         rows = min(height, digits + 1 - i)
-        add_product(
-            estimate[i + skip :], high[i:], rows, modulus.reciprocal[skip:], digits + 1 - skip
-        )
+        part, pairs = modulus.reciprocal[skip:], modulus.reciprocal_pairs[2 * skip :]
+        add_product(estimate[i + skip :], high[i:], rows, part, pairs, digits + 1 - skip)
     # Every column that was added to must be carried: one may be negative, and q must not overshoot.
     carry(estimate[digits - height :], estimate[digits - height :], digits + 1 + height)
 
     quotient = estimate[digits + 1 :]
     for i in range(0, digits, height):
-        add_product(t[i:], quotient[i:], min(height, digits - i), modulus.addend, digits - i)
+        rows, pairs = min(height, digits - i), modulus.addend_pairs
+        add_product(t[i:], quotient[i:], rows, modulus.addend, pairs, digits - i)
     carry(out, t, digits)

@@ -5,16 +5,18 @@ A column may be negative, or far above β. None overflows while Unit.columns_fit
 
 from rsa_kernels.cpu.compact import inlined, subroutine
 from rsa_kernels.cpu.multipliers import product_halves
+from rsa_kernels.cpu.pairs import add_paired_strip, pair_up
 from rsa_kernels.cpu.simd import (
     Lanes,
     Vector,
     column_lift,
     digit_bits,
     digit_of,
+    least_paired_square,
     strip_height,
     zero,
 )
-from rsa_kernels.cpu.strip import add_row, add_strip, add_upper_strip
+from rsa_kernels.cpu.strip import add_row, add_upper_strip
 
 
 @inlined
@@ -46,11 +48,13 @@ def carry(out: Lanes, columns: Lanes, count: int) -> Vector:
 
 
 @inlined
-def add_product(columns: Lanes, a: Lanes, a_digits: int, b: Lanes, b_digits: int) -> None:
-    """columns += a·b."""
+def add_product(
+    columns: Lanes, a: Lanes, a_digits: int, b: Lanes, pairs: Lanes, b_digits: int
+) -> None:
+    """columns += a·b, given the pairs of b. A whole strip needs b_digits >= height - 1."""
     i, height = 0, strip_height(a)
     while i + height <= a_digits:
-        add_strip(columns[i:], a[i:], b, b_digits)
+        add_paired_strip(columns[i:], a[i:], b, pairs, b_digits)
         i += height
     while i < a_digits:
         add_row(columns[i:], a[i:], b, b_digits)
@@ -58,17 +62,28 @@ def add_product(columns: Lanes, a: Lanes, a_digits: int, b: Lanes, b_digits: int
 
 
 @subroutine
-def multiply_columns(columns: Lanes, a: Lanes, b: Lanes, digits: int) -> None:
-    """columns[:2L] = a·b."""
+def multiply_columns(columns: Lanes, a: Lanes, b: Lanes, digits: int, pairs: Lanes) -> None:
+    """columns[:2L] = a·b. `pairs` is scratch for 2L vectors."""
     clear(columns, 2 * digits)
-    add_product(columns, a, digits, b, digits)
+    pair_up(pairs, b, digits)
+    add_product(columns, a, digits, b, pairs, digits)
 
 
 @subroutine
-def square_columns(columns: Lanes, a: Lanes, digits: int) -> None:
-    """columns[:2L] = a², with half the products: 2·(those with i < j) + (those with i = j)."""
+def square_columns(columns: Lanes, a: Lanes, digits: int, pairs: Lanes) -> None:
+    """columns[:2L] = a², with half the products: 2·(those with i < j) + (those with i = j).
+
+    `pairs` is scratch for 2L vectors.
+    """
     clear(columns, 2 * digits)
     i, height = 0, strip_height(a)
+    if digits >= least_paired_square(a):
+        pair_up(pairs, a, digits)
+        while i + 4 * height <= digits:  # Shorter strips are mostly ends, which have no pairs.
+            j = i + height
+            add_upper_strip(columns[2 * i + 1 :], a[i:], a[i + 1 :], height - 1)
+            add_paired_strip(columns[i + j :], a[i:], a[j:], pairs[2 * j :], digits - j)
+            i = j
     while i + height <= digits:
         add_upper_strip(columns[2 * i + 1 :], a[i:], a[i + 1 :], digits - i - 1)
         i += height

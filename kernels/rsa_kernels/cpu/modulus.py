@@ -49,6 +49,10 @@ class Modulus(NamedTuple):
     enter: Lanes
     radix: Lanes
     leave: Lanes
+    n_pairs: Lanes
+    reciprocal_pairs: Lanes
+    addend_pairs: Lanes
+    """What pairs.pair_up makes of the first three."""
     columns: Lanes
     """2L + 2 columns: the product that is being reduced."""
     scratch: Lanes

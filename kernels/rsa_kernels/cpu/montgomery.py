@@ -3,6 +3,7 @@
 from rsa_kernels.cpu.columns import add_product, carry, clear
 from rsa_kernels.cpu.compact import subroutine
 from rsa_kernels.cpu.modulus import Modulus
+from rsa_kernels.cpu.pairs import add_paired_strip
 from rsa_kernels.cpu.simd import Lanes, strip_height
 from rsa_kernels.cpu.strip import add_strip
 
@@ -19,20 +20,20 @@ def montgomery_reduce(out: Lanes, modulus: Modulus) -> None:
     """
     height = strip_height(out)
     columns, block, quotient = modulus.columns, modulus.scratch, modulus.scratch[height:]
-    last = modulus.digits - height
+    fold, fold_pairs, last = modulus.addend, modulus.addend_pairs, modulus.digits - height
 
     low = 0
     while low < last:
         count = min(height, last - low)
         columns[low + count] += carry(block, columns[low:], count)
-        add_product(columns[low + height :], block, count, modulus.addend, modulus.digits)
+        add_product(columns[low + height :], block, count, fold, fold_pairs, modulus.digits)
         low += count
 
     carry(block, columns[last:], height)
     clear(quotient, 2 * height)
     add_strip(quotient, block, modulus.reciprocal, height)
     carry(quotient, quotient, height)
-    add_strip(columns[last:], quotient, modulus.n, modulus.digits)
+    add_paired_strip(columns[last:], quotient, modulus.n, modulus.n_pairs, modulus.digits)
 
     columns[modulus.digits] += carry(block, columns[last:], height)  # These digits are now zero.
     carry(out, columns[modulus.digits :], modulus.digits)

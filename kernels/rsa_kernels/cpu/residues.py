@@ -9,6 +9,7 @@ from rsa_kernels.cpu.columns import add_product, multiply_columns, square_column
 from rsa_kernels.cpu.compact import inlined, subroutine
 from rsa_kernels.cpu.modulus import Moduli, Modulus, Words
 from rsa_kernels.cpu.montgomery import montgomery_reduce
+from rsa_kernels.cpu.pairs import pair_up
 from rsa_kernels.cpu.simd import (
     Lanes,
     carry_of,
@@ -31,13 +32,13 @@ def reduce(out: Lanes, modulus: Modulus) -> None:
 
 @inlined
 def multiply(out: Lanes, a: Lanes, b: Lanes, modulus: Modulus) -> None:
-    multiply_columns(modulus.columns, a, b, modulus.digits)
+    multiply_columns(modulus.columns, a, b, modulus.digits, modulus.scratch)
     reduce(out, modulus)
 
 
 @inlined
 def square(out: Lanes, a: Lanes, modulus: Modulus) -> None:
-    square_columns(modulus.columns, a, modulus.digits)
+    square_columns(modulus.columns, a, modulus.digits, modulus.scratch)
     reduce(out, modulus)
 
 
@@ -52,9 +53,10 @@ def load_residue(out: Lanes, rows: Words, picks: Lanes, modulus: Modulus) -> Non
     top = (64 * rows.shape[1] - 1) // (digits * digit_bits(out))
     for index in range(top, -1, -1):
         load_digits(piece, rows, picks, index * digits, digits, modulus.scratch)
-        multiply_columns(modulus.columns, piece, modulus.enter, digits)
+        multiply_columns(modulus.columns, piece, modulus.enter, digits, modulus.scratch)
         if index < top:
-            add_product(modulus.columns, out, digits, modulus.radix, digits)
+            pair_up(modulus.scratch, modulus.radix, digits)
+            add_product(modulus.columns, out, digits, modulus.radix, modulus.scratch, digits)
         reduce(out, modulus)
 
 

@@ -167,6 +167,7 @@ lane_count: Callable[[Lanes], int] = _unit_constant("lanes")
 digit_bits: Callable[[Lanes], int] = _unit_constant("digit_bits")
 column_lift: Callable[[Lanes], int] = _unit_constant("column_lift")
 strip_height: Callable[[Lanes], int] = _unit_constant("height")
+least_paired_square: Callable[[Lanes], int] = _unit_constant("least_paired_square")
 
 
 @intrinsic

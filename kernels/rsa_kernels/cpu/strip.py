@@ -18,7 +18,19 @@ from rsa_kernels.cpu.simd import I64, Lanes, VectorType, intrinsic
 from rsa_kernels.cpu.unit import Unit
 
 
-def _build_strip(builder: Any, unit: Unit, args: Any, height: int, lead_in: int) -> None:
+def for_each_in_rounds(
+    builder: Any, start: Any, stop: Any, size: int, step: Callable[[Any], None]
+) -> None:
+    """Emit step(j) for start <= j < stop, unrolled `size` times."""
+    whole = builder.sub(stop, builder.urem(builder.sub(stop, start), I64(size)))
+    with cgutils.for_range_slice(builder, start, whole, I64(size)) as (first, _):
+        for j in range(size):
+            step(builder.add(first, I64(j)))
+    with cgutils.for_range(builder, stop, start=whole) as loop:
+        step(loop.index)
+
+
+def build_strip(builder: Any, unit: Unit, args: Any, height: int, lead_in: int) -> None:
     """columns[i + j] += x[i]·y[j], but in the first `lead_in` steps only where i <= j."""
     columns, x, y, count = args
     multiplier = multiplier_for(builder, unit)
@@ -47,12 +59,7 @@ def _build_strip(builder: Any, unit: Unit, args: Any, height: int, lead_in: int)
     for j in range(lead_in):
         step(I64(j), j + 1)
     # After `height` steps each sum is back in the register it began in, so none has to be moved.
-    whole = builder.sub(count, builder.urem(builder.sub(count, I64(lead_in)), I64(height)))
-    with cgutils.for_range_slice(builder, I64(lead_in), whole, I64(height)) as (first, _):
-        for j in range(height):
-            step(builder.add(first, I64(j)), height)
-    with cgutils.for_range(builder, count, start=whole) as loop:
-        step(loop.index, height)
+    for_each_in_rounds(builder, I64(lead_in), count, height, lambda j: step(j, height))
     for j in range(height):
         step(builder.add(count, I64(j)), 0)
 
@@ -60,7 +67,7 @@ def _build_strip(builder: Any, unit: Unit, args: Any, height: int, lead_in: int)
 def _strip(shape: Callable[[Unit], tuple[int, int]]) -> Callable[[Lanes, Lanes, Lanes, int], None]:
     def strip(_: Any, columns: Any, x: Any, y: Any, count: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            _build_strip(builder, columns.unit, args, *shape(columns.unit))
+            build_strip(builder, columns.unit, args, *shape(columns.unit))
 
         return types.none(columns, x, y, types.int64), build
 

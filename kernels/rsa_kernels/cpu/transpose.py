@@ -6,6 +6,7 @@ import numpy as np
 
 from rsa_kernels.cpu.compact import inlined, subroutine
 from rsa_kernels.cpu.modulus import CONSTANTS, Moduli, Modulus, Words
+from rsa_kernels.cpu.pairs import pair_up
 from rsa_kernels.cpu.simd import Lanes, digit_bits, digit_of, lane_count, value_of
 
 
@@ -95,7 +96,7 @@ def store_digits(out: Words, items: Items, a: Lanes, moduli: Moduli, words: Lane
 
 def modulus_vectors(digits: int) -> int:
     """The workspace that lay_out_modulus takes."""
-    return (CONSTANTS + 5) * (digits + 2)
+    return (CONSTANTS + 11) * (digits + 2)
 
 
 @inlined
@@ -111,10 +112,13 @@ def lay_out_modulus(space: Lanes, moduli: Moduli) -> tuple[Modulus, Lanes]:
         space[5 * size :],
         space[6 * size :],
         space[8 * size :],
+        space[10 * size :],
+        space[12 * size :],
+        space[14 * size :],
         moduli.digits,
         moduli.montgomery,
     )
-    return modulus, space[11 * size :]
+    return modulus, space[17 * size :]
 
 
 @subroutine
@@ -128,3 +132,5 @@ def load_modulus(modulus: Modulus, moduli: Moduli, items: Items) -> None:
         place = modulus.n[constant * size :]
         load_digits(place, moduli.constants, picks, 0, modulus.digits + 1, modulus.scratch)
         picks[0] += 1
+    for constant in range(3):
+        pair_up(modulus.n_pairs[2 * constant * size :], modulus.n[constant * size :], size - 1)

@@ -1,6 +1,7 @@
 """The SIMD unit that the kernels are compiled for, and the bounds that fix its digit width."""
 
 import platform
+import sys
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -31,6 +32,11 @@ class Unit:
         return 5 if self.ifma else 4
 
     @property
+    def least_paired_square(self) -> int:
+        """The digits from which a square repays finding its pairs; see pairs.py. Never, on IFMA."""
+        return sys.maxsize if self.ifma else 48
+
+    @property
     def column_lift(self) -> int:
         """A multiple of β that makes any column positive. With IFMA none is negative."""
         return 0 if self.ifma else 1 << 62
@@ -59,7 +65,8 @@ class Unit:
         """Whether a column stays within a signed 64-bit integer.
 
         The most that meet in one are two products (residues.load_residue) and a reduction: three
-        times L + 1 low halves and as many high halves, each at most β, and then a carry.
+        times L + 1 low halves and as many high halves, each at most β, and then a carry. Pairs
+        make three low halves of two, but in doubles those are at most β/2.
         """
         return (6 * (digits + 1) + 1) << self.digit_bits < 1 << 63
 
