@@ -28,6 +28,7 @@ from rsa_kernels.cpu.ntt.vector import (
     load_word,
     nearest,
     on_stack,
+    prefetch,
     run_of,
     store_word,
     swap_halves,
@@ -41,6 +42,8 @@ Carry = tuple[int, int, int]
 COLUMNS = 5
 STRIP = 4 * LANES
 """Digits that wait in the workspace between the vector and the scalar half of the work."""
+_AHEAD = 54
+"""How many digits early a vector is fetched. Every m divides it, so the power of u is the same."""
 _WORKSPACE_VECTORS = LANES + 2 * COLUMNS * STRIP // LANES
 
 
@@ -132,6 +135,7 @@ def recombine(
             for lane in range(LANES):
                 power = -(start + group * LANES + lane)
                 both = x[(power & length - 1) * odd + b]
+                prefetch(x, (power - _AHEAD & length - 1) * odd + b)
                 b = (b or odd) - 1
                 # Join the halves: their sum is the coefficient of z^a, their difference that of
                 # z^(a + 2^k). The one that belongs to the nearer digit goes to the low lanes.

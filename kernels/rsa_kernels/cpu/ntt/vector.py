@@ -175,6 +175,21 @@ def transpose(_: Any, run: Any) -> Any:
     return types.none(run), build
 
 
+@intrinsic
+def prefetch(_: Any, run: Any, index: Any) -> Any:
+    """Start to bring a vector into the cache."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.gep(args[0], [args[1]])
+        kind = ir.FunctionType(ir.VoidType(), [address.type, I32, I32, I32])
+        for_reading, keep_close, as_data = I32(0), I32(3), I32(1)
+        function = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, for_reading, keep_close, as_data])
+        return context.get_dummy_value()
+
+    return types.none(run, types.int64), build
+
+
 def _word_address(builder: Any, args: Any) -> Any:
     return builder.bitcast(builder.gep(args[0], [args[1]]), I64.as_pointer())
 
