@@ -43,10 +43,10 @@ def fastest(job: Job, threads: int) -> str:
 
 def gmp_seconds(job: Job, threads: int) -> float:
     if job.exponent_bits:
-        each = 4e-7 + (1.1 * job.exponent_bits + 3) * gmp.product_seconds(job.bits)
+        each = 2e-7 + (1.1 * job.exponent_bits + 3) * gmp.product_seconds(job.bits)
         return each * -(-job.count // threads)
     if job.bits <= MAX_POWER_BITS:
-        return job.count * (3e-7 + 5e-10 * job.bits + 1.5 * gmp.product_seconds(job.bits))
+        return job.count * (1.2e-7 + 5e-10 * job.bits + 1.5 * gmp.product_seconds(job.bits))
     each = gmp.plain_product_seconds(job.bits) * (3 if job.moduli else 1)
     return each * -(-job.count // threads)
 
@@ -68,5 +68,6 @@ def cpu_seconds(job: Job, threads: int) -> float:
     kernel = min(lane_costs.power_seconds(unit, *shape))
     if job.one_base:
         _, products = lane_costs.table_width(job.count, job.exponent_bits, job.bits // 8 + 8)
-        kernel = min(kernel, job.count * products * product)
+        digits = 2e-4 + job.count * (1e-7 + 1.5e-9 * job.exponent_bits)
+        kernel = min(kernel, digits + job.count * products * product)
     return python + kernel

@@ -13,7 +13,7 @@ from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.arithmetic.textbook import TextbookBackend
 from rsa_lab.arithmetic.threads import usable_cpus
 
-__all__ = ["BACKEND_NAMES", "Job", "choose_backend"]
+__all__ = ["BACKEND_NAMES", "Job", "choose_backend", "thread_count"]
 
 _BACKENDS: dict[str, Callable[[int], Backend]] = {
     kind.name: kind for kind in (CpuBackend, CudaBackend, GmpBackend, TextbookBackend)
@@ -30,10 +30,15 @@ def choose_backend(backend: str | Backend, threads: int | None, job: Job) -> Bac
         return backend
     if backend not in BACKEND_NAMES:
         raise ValueError(f"unknown backend {backend!r}: choose from {', '.join(BACKEND_NAMES)}")
+    threads = thread_count(threads)
+    return _named(fastest(job, threads) if backend == "auto" else backend, threads)
+
+
+def thread_count(threads: int | None) -> int:
     threads = usable_cpus() if threads is None else as_integer(threads, "threads")
     if threads < 1:
         raise ValueError(f"threads must be at least 1, not {threads}")
-    return _named(fastest(job, threads) if backend == "auto" else backend, threads)
+    return threads
 
 
 @lru_cache

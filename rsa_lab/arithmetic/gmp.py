@@ -100,7 +100,7 @@ class GmpRing(Ring[Mpzs]):
         moduli, threads = self._moduli, self.backend.threads
         seconds = max(exponents).bit_length() * product_seconds(max(moduli).bit_length())
         if len(moduli) == len(exponents) == 1:
-            return _by_shares(
+            return by_shares(
                 lambda share: gmpy2.powmod_base_list(share, exponents[0], moduli[0]),
                 bases,
                 threads,
@@ -120,7 +120,7 @@ class GmpRing(Ring[Mpzs]):
     def powers_of(self, base: Mpzs, exponents: Sequence[int]) -> Mpzs:
         (modulus,) = self._moduli
         seconds = max(exponents, default=0).bit_length() * product_seconds(modulus.bit_length())
-        return _by_shares(
+        return by_shares(
             lambda share: gmpy2.powmod_exp_list(base[0], share, modulus),
             exponents,
             self.backend.threads,
@@ -159,7 +159,7 @@ def _on_threads(
     return list(chain.from_iterable(pieces))
 
 
-def _by_shares(
+def by_shares(
     powers: Callable[[Sequence[Any]], Mpzs], items: Sequence[Any], threads: int, seconds_each: float
 ) -> Mpzs:
     """One of gmpy2's list functions, which release the GIL by themselves, over all the items."""

@@ -1,7 +1,7 @@
 """Rough costs of the CPU kernels, in seconds, for choosing between ways to do a job.
 
-They are fitted to `rsa-lab bench` on a 3 GHz Zen 5. The double-precision figure is doubled for
-cores that share two ports between their multiplies and adds, as Intel's and most Arm ones do.
+They are on the scale of a 3 GHz Zen 5, as GMP's are. The double-precision figure is a quarter above
+what a Zen 3 shows beside GMP, for cores whose multiplies and adds share their ports.
 """
 
 from functools import lru_cache
@@ -13,7 +13,7 @@ MAX_TABLE_BYTES = 1 << 24
 
 
 def _digit_product_seconds(unit: Unit) -> float:
-    return 0.32e-9 if unit.ifma else 0.9e-9
+    return 0.32e-9 if unit.ifma else 0.42e-9
 
 
 @lru_cache

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, get_args, overload
 
+from rsa_lab.arithmetic import direct
 from rsa_lab.arithmetic.choice import Job, choose_backend
 from rsa_lab.arithmetic.operands import Operand, broadcast, check_product_limit
 from rsa_lab.arithmetic.ring import Backend, Reduction, Ring
@@ -50,6 +51,8 @@ def powmod(
     `backend` is "cpu", "cuda", "gmp", "textbook" or "auto". `reduction` is "montgomery" (odd moduli
     only), "barrett" or "auto". `threads` defaults to the CPUs that this process may use.
     """
+    if backend == reduction == "auto" and (done := direct.powmod(base, exponent, modulus, threads)):
+        return done
     operands, given = broadcast(base=base, exponent=exponent, modulus=modulus)
     (bases, exponents, moduli), exponent_bits = (x.values for x in operands), operands[1].bits or 1
 
@@ -91,6 +94,8 @@ def mulmod(
     threads: int | None = None,
 ) -> int | Ints:
     """a * b % modulus, item by item. Operands, options and result are as for `powmod`."""
+    if backend == reduction == "auto" and (done := direct.mulmod(a, b, modulus, threads)):
+        return done
     operands, given = broadcast(a=a, b=b, modulus=modulus)
     check_product_limit(a=operands[0], b=operands[1], modulus=operands[2])
     lefts, rights, moduli = (x.values for x in operands)

@@ -3,6 +3,7 @@
 from itertools import cycle
 from typing import overload
 
+from rsa_lab.arithmetic import direct
 from rsa_lab.arithmetic.choice import Job, choose_backend
 from rsa_lab.arithmetic.operands import Operand, broadcast, check_product_limit
 from rsa_lab.arithmetic.ring import Backend
@@ -23,6 +24,8 @@ def multiply(
 
     Operands, options and result are as for `powmod`.
     """
+    if backend == "auto" and (done := direct.multiply(a, b, threads)):
+        return done
     (left, right), count = broadcast(a=a, b=b)
     check_product_limit(a=left, b=right)
     # A transform repays itself only if both factors are long, so the shorter side decides.
