@@ -1,11 +1,11 @@
-"""The host back ends that tests run on: every lane count, and IFMA where the CPU has it."""
+"""The host back ends that tests run on: every lane count, and both kinds of multiplier."""
 
 from rsa_kernels.cpu.unit import Unit, best_unit
 from rsa_lab.arithmetic.cpu import CpuBackend
 from rsa_lab.arithmetic.gmp import GmpBackend
 from rsa_lab.arithmetic.textbook import TextbookBackend
 
-UNITS = list(dict.fromkeys([best_unit(), Unit(2), Unit(4), Unit(8)]))
+UNITS = list(dict.fromkeys([best_unit(), Unit(2), Unit(4), Unit(8), Unit(8, ifma=True)]))
 CPU_BACKENDS = {
     f"cpu-{unit.lanes}-{'ifma' if unit.ifma else 'fma'}": CpuBackend(2, unit=unit) for unit in UNITS
 }

@@ -9,7 +9,7 @@ from numba import types
 from numba.core import cgutils
 
 from rsa_kernels.cpu.simd import FLOAT_SCALE, I64, Vector, VectorType, intrinsic, splat
-from rsa_kernels.cpu.unit import Unit
+from rsa_kernels.cpu.unit import Unit, cpu_features
 
 
 class Sum(NamedTuple):
@@ -29,9 +29,19 @@ class IntegerMultiplier:
         return Sum(ir.Constant(self.vector, None), ir.Constant(self.vector, None))
 
     def add_product(self, total: Sum, x: Any, y: Any) -> Sum:
+        if "avx512ifma" not in cpu_features():
+            return Sum(*map(self.builder.add, total, self.spelled_out(x, y)))
         name = "llvm.x86.avx512.vpmadd52{}.uq." + str(64 * self.unit.lanes)
         low = _call(self.builder, name.format("l"), total.low, x, y)
         return Sum(low, _call(self.builder, name.format("h"), total.high, x, y))
+
+    def spelled_out(self, x: Any, y: Any) -> Sum:
+        """What the two instructions add. It is slow, and lets any CPU test this unit's kernels."""
+        builder, wide = self.builder, ir.VectorType(ir.IntType(128), self.unit.lanes)
+        mask, shift = (ir.Constant(wide, [value] * self.unit.lanes) for value in (2**52 - 1, 52))
+        product = builder.mul(*(builder.and_(builder.zext(digit, wide), mask) for digit in (x, y)))
+        halves = builder.and_(product, mask), builder.lshr(product, shift)
+        return Sum(*(builder.trunc(half, self.vector) for half in halves))
 
     def close(self, total: Sum) -> Sum:
         return total
