@@ -101,7 +101,10 @@ class LaneRing(LimbRing):
         return self._by_vectors(work, count, 2 + entries.shape[1])
 
     def _power_in_lanes(self, bases: Rows, exponents: Sequence[int]) -> Rows:
-        rows, bits, window = _exponent_rows(exponents)
+        few = len(exponents) <= self.unit.lanes
+        rows, bits, window = (_remembered_exponent_rows if few else _exponent_rows)(
+            tuple(exponents)
+        )
         period = math.lcm(len(self.moduli), len(exponents))
         operands = bases.view(np.uint64), rows, self.constants, window, period
 

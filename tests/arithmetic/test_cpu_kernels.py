@@ -24,7 +24,7 @@ from rsa_lab.arithmetic.stress import stressing_moduli, stressing_residues
 from tests.backends import CPU_BACKENDS
 
 each_cpu_backend = pytest.mark.parametrize("backend", CPU_BACKENDS.values(), ids=CPU_BACKENDS)
-MULTIPLIERS = list(dict.fromkeys([best_unit(), Unit(4)]))
+MULTIPLIERS = list(dict.fromkeys([best_unit(), Unit(4), Unit(8, ifma=True)]))
 
 
 @pytest.mark.parametrize("unit", [Unit(8, ifma=True), Unit(4)], ids=str)
@@ -79,7 +79,7 @@ def test_columns_are_exact_where_digits_differ_the_most(unit, size):
 def reduce_sum_of_products(out, operands, moduli, workspace):
     """out = the digits of reduce(a·b + c·d), with the digits of a, b, c and d in `operands`."""
     modulus, a = lay_out_modulus(lanes_of(workspace), moduli)
-    load_modulus(modulus, moduli, Items(0, 1, 1))
+    load_modulus(modulus, moduli, Items(0, 1, 1, 0))
     size = moduli.digits
     for i in range(4 * size):
         a[i] = operands[i]
@@ -123,6 +123,19 @@ def test_a_number_spread_across_the_lanes_gives_the_same_powers(backend, bits):
     bases = [pool[i] for i in range(10) for pool in pools]
     powers = ring.adopt(ring._power_spread(ring.from_ints(bases), exponents))
     assert ring.to_ints(powers) == list(map(gmpy2.powmod, bases, cycle(exponents), cycle(moduli)))
+
+
+@each_cpu_backend
+@pytest.mark.parametrize("reduction", ["montgomery", "barrett"])
+@pytest.mark.parametrize("bits", [0, 1, 2, 7, 63, 64, 65, 128, 1024])
+def test_items_that_get_two_lanes_each_give_the_same_powers(backend, reduction, bits):
+    source = random.Random(bits)
+    for count in range(1, backend.unit.lanes // 2 + 2):
+        moduli = [source.getrandbits(300 - 40 * i) | 1 for i in range(count)]
+        ring, bases = backend.ring(moduli, reduction), [source.randrange(n) for n in moduli]
+        exponents = [2**bits - 1, source.getrandbits(bits), 2**bits >> 1, 0, 1]
+        powers = ring.power(ring.from_ints(bases), exponents)
+        assert ring.to_ints(powers) == list(map(pow, bases, exponents, moduli))
 
 
 @each_cpu_backend

@@ -45,7 +45,7 @@ def multiply_rows(
     digits, lanes = moduli.digits, lane_count(x)
     picks, factor = x[digits:], x[digits + 1 :]
     for vector in range(start, stop):
-        items = Items(vector * lanes, 1, len(out))
+        items = Items(vector * lanes, 1, len(out), 0)
         if vector == start or lanes % len(moduli.shifts):
             load_modulus(modulus, moduli, items)
         pick_rows(picks, items, len(a))

@@ -16,6 +16,8 @@ class Items(NamedTuple):
     first: int
     step: int
     stop: int
+    doubled: int
+    """1 if each item has two neighbouring lanes, of which the upper is stored; otherwise 0."""
 
 
 @inlined
@@ -26,14 +28,14 @@ def items_of(vector: int, lanes: int, period: int, count: int) -> Items:
     """
     round_ = vector // period
     if (round_ + 1) * period * lanes <= count:
-        return Items(round_ * period * lanes + vector % period, period, count)
-    return Items(vector * lanes, 1, count)
+        return Items(round_ * period * lanes + vector % period, period, count, 0)
+    return Items(vector * lanes, 1, count, 0)
 
 
 @inlined
 def item_in(items: Items, lane: int) -> int:
     """The item in a lane. Spare lanes at a batch's end load its last item, and are not stored."""
-    return min(items.first + lane * items.step, items.stop - 1)
+    return min(items.first + (lane >> items.doubled) * items.step, items.stop - 1)
 
 
 @inlined
@@ -83,8 +85,8 @@ def store_digits(out: Words, items: Items, a: Lanes, moduli: Moduli, words: Lane
         word, offset = bit >> 6, bit & 63
         words[word] |= value_of(a[i]) << offset
         words[word + 1] |= value_of(a[i]) >> 1 >> (63 - offset)
-    for lane in range(lane_count(a)):
-        item = items.first + lane * items.step
+    for place in range(lane_count(a) >> items.doubled):
+        item, lane = items.first + place * items.step, (place << items.doubled) + items.doubled
         if item >= items.stop:
             return
         shift = moduli.shifts[row_of(item, len(moduli.shifts))]
