@@ -1,6 +1,6 @@
 """Rough costs of the CPU kernels, in seconds, for choosing between ways to do a job.
 
-They are on the scale of a 3 GHz Zen 5, as GMP's are. The double-precision figure is a quarter above
+They are on the scale of a 3 GHz Zen 5, as GMP's are. The double-precision figure is a third above
 what a Zen 3 shows beside GMP, for cores whose multiplies and adds share their ports.
 """
 
