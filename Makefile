@@ -38,10 +38,14 @@ ifdef IN_CONDA  # Pip adds the pinned CUDA packages, and leaves conda's own alon
   PACKAGES_13 := $(call cuda_pins,default) -e '.[test-cuda]'
 endif
 INSTALL := "$(PYTHON)" -m pip install --quiet --disable-pip-version-check
+# Left beside CUDA 12's libraries, these would be loaded in their place.
+REMOVE_13 := "$(PYTHON)" -m pip uninstall -qq --yes nvidia-nvvm nvidia-nvjitlink \
+  nvidia-cuda-nvrtc nvidia-cuda-runtime nvidia-cuda-cccl
 
 # 12 or 13 for the card and driver of this machine, or nothing.
-CARD = $(subst cu,,$(shell "$(PYTHON)" -P rsa_lab/arithmetic/cuda/extra.py))
+CARD = $(subst cu,,$(shell "$(PYTHON)" -P rsa_lab/arithmetic/cuda/runtime/extra.py))
 SET = $(or $(CUDA),$(CARD))
+install_set = $(INSTALL) $(PACKAGES_$(1)) $(if $(filter 12,$(1)),&& $(REMOVE_13))
 has = "$(PYTHON)" -P -c 'import importlib.util as u, sys; sys.exit(not u.find_spec("$(1)"))'
 
 reproduce: gpu-packages
@@ -50,14 +54,18 @@ reproduce: gpu-packages
 bench: gpu-packages
 	@"$(PYTHON)" -m rsa_lab bench $(if $(PROFILE),--profile $(PROFILE)) $(ARGS)
 
+# Its file browser shows the whole checkout. Its terminal is no login shell, which would reset PATH.
 lab: gpu-packages
-	@"$(PYTHON)" -m jupyterlab notebooks/start_here.ipynb $(ARGS)
+	@PATH="$$("$(PYTHON)" -c 'import sysconfig; print(sysconfig.get_path("scripts"))'):$$PATH" \
+	  exec "$(PYTHON)" -m jupyterlab --ServerApp.root_dir=. \
+	  --LabApp.default_url=/lab/tree/notebooks/start_here.ipynb \
+	  --ServerApp.terminado_settings="{'shell_command': ['$${SHELL:-sh}']}" $(ARGS)
 
 test: environment
 	"$(PYTHON)" -m pytest -n 2 --dist loadfile $(ARGS)
 
 test-gpu: gpu-packages
-	RSA_LAB_TEST_GPU=1 "$(PYTHON)" -m pytest tests/cuda $(ARGS)
+	RSA_LAB_TEST_GPU=1 "$(PYTHON)" -m pytest tests/arithmetic/cuda $(ARGS)
 
 lint: environment
 	"$(PYTHON)" -m ruff check
@@ -65,7 +73,7 @@ lint: environment
 	"$(PYTHON)" -m mypy
 
 setup: $(INSTALLED)
-	$(if $(SET),$(INSTALL) $(PACKAGES_$(SET)),$(if $(INSTALLED),@true,$(INSTALL) $(PACKAGES)))
+	$(if $(SET),$(call install_set,$(SET)),$(if $(INSTALLED),@true,$(INSTALL) $(PACKAGES)))
 
 environment: $(INSTALLED)
 	@$(call has,rsa_lab) || \

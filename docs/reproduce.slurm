@@ -15,8 +15,6 @@ out=${OUT:-$PWD}
 
 # Compiled kernels and seeded keys; the installation and the home folder may be read-only.
 export RSA_LAB_CACHE=${RSA_LAB_CACHE:-$out/.cache/rsa-lab}
-# The job has one node, so the bundled MPICH need not go through srun.
-export HYDRA_LAUNCHER=fork
 
 # exec, so that the SIGTERM at the time limit reaches rsa-lab, which keeps every finished cell.
 exec "$rsa_lab" reproduce --profile paper --require cuda,mpi \

@@ -7,26 +7,30 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rsa_lab import fhe, pmkrsa
-from rsa_lab.arithmetic.modular import mulmod, powmod
-from rsa_lab.arithmetic.products import multiply
-from rsa_lab.arithmetic.user_limbs import from_limbs, to_limbs
+from rsa_lab.arithmetic.operations.modular import mulmod, powmod
+from rsa_lab.arithmetic.operations.primality import is_prime
+from rsa_lab.arithmetic.operations.products import multiply
+from rsa_lab.arithmetic.operations.user_limbs import from_limbs, to_limbs
+from rsa_lab.arithmetic.residues import Residues
 from rsa_lab.errors import BackendUnavailable
-from rsa_lab.schemes.key_reading import load_key
-from rsa_lab.schemes.keygen import generate_key
+from rsa_lab.schemes.keys.generation import generate_key
+from rsa_lab.schemes.keys.reading import load_key
 from rsa_lab.schemes.rsa import PrivateKey, PublicKey
 
 if TYPE_CHECKING:
-    from rsa_lab.experiments.comparison import compare
-    from rsa_lab.experiments.saved import load_run
+    from rsa_lab.experiments.bench.comparison import compare
+    from rsa_lab.experiments.store.saved import load_run
 
 __all__ = [
     "BackendUnavailable",
     "PrivateKey",
     "PublicKey",
+    "Residues",
     "compare",
     "fhe",
     "from_limbs",
     "generate_key",
+    "is_prime",
     "load_key",
     "load_run",
     "mulmod",
@@ -37,7 +41,10 @@ __all__ = [
 ]
 
 # These need pandas and matplotlib, so they are loaded on first use.
-_LAZY = {"compare": "rsa_lab.experiments.comparison", "load_run": "rsa_lab.experiments.saved"}
+_LAZY = {
+    "compare": "rsa_lab.experiments.bench.comparison",
+    "load_run": "rsa_lab.experiments.store.saved",
+}
 
 
 def __getattr__(name: str) -> Any:

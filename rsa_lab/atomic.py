@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import secrets
 import stat
 from collections.abc import Iterator
@@ -11,15 +12,32 @@ from typing import TypeAlias
 
 AnyPath: TypeAlias = str | os.PathLike[str]
 
+_MOST_LINKS = 40
+
 
 def check_target(path: AnyPath, *, overwrite: bool) -> None:
     """Refuse a path that holds something which we may not replace."""
     if Path(path).is_dir():
         raise IsADirectoryError(errno.EISDIR, "Is a directory", os.fspath(path))
+    if names_a_descriptor(path):  # Replacing the file behind it would lose what `>>` was to keep.
+        raise OSError(errno.EINVAL, "An open stream; give a file's own name", os.fspath(path))
     if Path(path).exists() and not Path(path).is_file():
         raise OSError(errno.EINVAL, "Not a regular file", os.fspath(path))
     if os.path.lexists(path) and not overwrite:
         raise FileExistsError(errno.EEXIST, "File exists", os.fspath(path))
+
+
+def names_a_descriptor(path: AnyPath) -> bool:
+    """Whether it leads through a name such as /dev/stdout or /dev/fd/3."""
+    link = Path(path)
+    for _ in range(_MOST_LINKS):
+        folder = os.path.realpath(link.parent)
+        if re.fullmatch(r"/dev/fd|/proc/\d+(/task/\d+)?/fd", folder):
+            return True
+        if not link.is_symlink():
+            break
+        link = folder / link.readlink()
+    return False
 
 
 @contextmanager

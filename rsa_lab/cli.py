@@ -16,9 +16,10 @@ from typing import NoReturn
 from rsa_lab.errors import BackendUnavailable
 
 COMMANDS = {
-    "rsa_lab.experiments.commands": ("reproduce", "report", "doctor", "init"),
+    "rsa_lab.experiments.runner.commands": ("reproduce", "report", "clean", "doctor", "init"),
     "rsa_lab.experiments.bench.command": ("bench",),
     "rsa_lab.file_commands": ("keygen", "encrypt", "decrypt"),
+    "rsa_lab.compile_command": ("compile",),
 }
 FAILURE, MISTAKE = 1, 2
 _MISTAKES = (

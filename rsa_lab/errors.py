@@ -1,8 +1,24 @@
 """The exceptions that more than one layer raises or catches."""
 
+from functools import cache
+from importlib import import_module
+
 
 class BackendUnavailable(RuntimeError):
     """A back end cannot run on this machine. The message gives the cause and the cure."""
+
+
+def without_compiler(error: ImportError) -> BackendUnavailable:
+    return BackendUnavailable(f"Numba does not work ({error}); mend that, or use backend='gmp'")
+
+
+@cache
+def require_compiler() -> None:
+    """BackendUnavailable, unless Numba loads and is turned on."""
+    try:
+        import_module("rsa_kernels.jit")
+    except ImportError as error:
+        raise without_compiler(error) from error
 
 
 class NotInvertible(ValueError):

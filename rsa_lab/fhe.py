@@ -8,6 +8,6 @@ This is a laboratory: the scheme is broken at every dimension offered. Protect n
 """
 
 from rsa_lab.schemes.fhe.keygen import generate_keys
-from rsa_lab.schemes.fhe.keys import Ciphertext, PublicKey, SecretKey
+from rsa_lab.schemes.fhe.keys import Ciphertext, PublicKey, SecretKey, load_key
 
-__all__ = ["Ciphertext", "PublicKey", "SecretKey", "generate_keys"]
+__all__ = ["Ciphertext", "PublicKey", "SecretKey", "generate_keys", "load_key"]

@@ -1,24 +1,28 @@
 """The commands `keygen`, `encrypt` and `decrypt`."""
 
 import argparse
+import errno
 import getpass
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 from rsa_lab.arithmetic.choice import BACKEND_NAMES
-from rsa_lab.atomic import check_target, draft_of
+from rsa_lab.atomic import check_target, draft_of, names_a_descriptor
 from rsa_lab.cluster.errors import ClusterError, RankFailed
 from rsa_lab.cluster.files import FileJob
-from rsa_lab.schemes import key_writing
 from rsa_lab.schemes.container import MIN_KEY_BITS, ContainerError
-from rsa_lab.schemes.key_reading import KeyFileError, PasswordNeeded, load_key, read_small_file
-from rsa_lab.schemes.keygen import MAX_BITS, generate_key
+from rsa_lab.schemes.keys import writing
+from rsa_lab.schemes.keys.decoding import KeyFileError, PasswordNeeded
+from rsa_lab.schemes.keys.generation import MAX_BITS, generate_key
+from rsa_lab.schemes.keys.reading import parse_key, read_small_file
 from rsa_lab.schemes.rsa import PrivateKey, PublicKey
 
 
@@ -71,16 +75,21 @@ def _keygen(options: argparse.Namespace) -> None:
         draft_of(private_path, overwrite=options.force, private=True) as private,
     ):
         key = generate_key(options.bits)
-        public.write_bytes(key_writing.public_bytes(key.n, key.e, "spki"))
+        public.write_bytes(writing.public_bytes(key.n, key.e, "spki"))
         numbers = key.n, key.e, key.d, key.primes
-        private.write_bytes(key_writing.private_bytes(*numbers, "pkcs8", password))
+        private.write_bytes(writing.private_bytes(*numbers, "pkcs8", password))
     print(f"private key of {options.bits} bits in {private_path}, public key in {public_path}")
 
 
 @_unwinding_on_signals()
 def _convert(options: argparse.Namespace) -> None:
-    inputs = {"the key": options.key, "the password file": options.password_file}
-    _check_output(options.target, options.force, {"the input": options.source, **inputs})
+    inputs = {
+        "the input": options.source,
+        "the key": options.key,
+        "the password file": options.password_file,
+    }
+    _check_streams({role: path for role, path in inputs.items() if path})
+    _check_output(options.target, options.force, inputs)
     key = _unlocked_key(options.key, options.password_file)
     if options.decrypting and not isinstance(key, PrivateKey):
         raise ValueError(f"{options.key} is a public key, and decrypting needs the private one")
@@ -99,6 +108,17 @@ def _convert(options: argparse.Namespace) -> None:
         raise ValueError(str(error)) from None
 
 
+def _check_streams(inputs: dict[str, Path]) -> None:
+    """Refuse one stream in two roles: the first to read it would leave nothing for the other."""
+    for (role, path), (other_role, other) in combinations(inputs.items(), 2):
+        rereadable = path.is_file() and not (names_a_descriptor(path) and names_a_descriptor(other))
+        if path.samefile(other) and not (rereadable or path.is_dir()):
+            raise ValueError(
+                f"{role} and {other_role} are both read from {path}, which can be read only "
+                "once; put one of them in a file"
+            )
+
+
 def _check_output(path: Path, force: bool, inputs: dict[str, Path | None]) -> None:
     """Refuse, before any work, an output that would cost the user a file."""
     for role, other in inputs.items():
@@ -108,19 +128,24 @@ def _check_output(path: Path, force: bool, inputs: dict[str, Path | None]) -> No
         check_target(path, overwrite=force)
     except FileExistsError:
         raise ValueError(f"{path} exists; give --force to replace it") from None
+    except OSError as error:
+        if error.errno != errno.EINVAL:
+            raise
+        raise ValueError(f"{path}: {error.strerror}") from None
 
 
 def _unlocked_key(path: Path, password_file: Path | None) -> PublicKey | PrivateKey:
     password = _password(password_file)
+    unlock = partial(parse_key, read_small_file(path), name=str(path))  # It may be a pipe.
     if password and password != password.strip():  # An editor may have added the spaces.
         with suppress(KeyFileError):
-            return load_key(path, password.strip())
+            return unlock(password.strip())
     try:
-        return load_key(path, password)
+        return unlock(password)
     except PasswordNeeded as error:
         if not sys.stdin.isatty():
             raise ValueError(f"{error}; give --password-file") from None
-    return load_key(path, getpass.getpass(f"Password for {path}: "))
+    return unlock(getpass.getpass(f"Password for {path}: "))
 
 
 def _password(path: Path | None) -> bytes | None:

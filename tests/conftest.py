@@ -1,4 +1,9 @@
+import os
+
 from hypothesis import HealthCheck, settings
+
+os.environ["RSA_LAB_RATES"] = "default"  # No choice that a test sees depends on a timing.
+os.environ["RSA_LAB_QUIET"] = "1"  # Nor does any output depend on what is in the cache.
 
 settings.register_profile(
     "seeded",

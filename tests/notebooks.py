@@ -12,9 +12,10 @@ from pathlib import Path
 import nbformat
 import pandas as pd
 
-from rsa_lab.experiments.notebooks import Notebook
+from rsa_lab.experiments.measure.columns import Column, Entry, as_column
 from rsa_lab.experiments.papers import find_paper
-from rsa_lab.experiments.tables import published_frame
+from rsa_lab.experiments.present.tables import published_frame
+from rsa_lab.experiments.runner.notebooks import Notebook
 
 RSA_LAB = [sys.executable, "-m", "rsa_lab"]
 
@@ -28,8 +29,14 @@ class Result:
 
     def table(self, name):
         """table(3) or table("samples"), as it is on disk. An absent note is ""."""
-        frame = pd.read_csv(self.results / f"{'table' * isinstance(name, int)}{name}.csv")
-        return frame.fillna({"note": ""})
+        path = self.results / f"{'table' * isinstance(name, int)}{name}.csv"
+        return pd.read_csv(path, dtype={"note": str, "evidence": str}).fillna(
+            {"note": "", "evidence": ""}
+        )
+
+    @property
+    def claims(self):
+        return self.table("claims").set_index("id")
 
     @property
     def verdicts(self):
@@ -60,9 +67,28 @@ def run_notebook(name, out, *, env=None, **parameters):
     return result
 
 
+def run_as_a_reader(slug, out):
+    """Run a paper with no GPU, and with the line that adds a reader's function uncommented."""
+    notebook = Notebook.find(slug)
+    for cell in notebook.code_cells:
+        cell.source = re.sub(r'(?m)^# (?=\w+\["mine"\])', "", cell.source)
+    nbformat.write(notebook.node, path := out / f"{slug}.ipynb")
+    return run_notebook(str(path), out, env={"CUDA_VISIBLE_DEVICES": ""})
+
+
 def published(slug, number):
     """What `run.published(number)` gives, as evidence to alter."""
     return published_frame(find_paper(slug).printed(f"table{number}"))
+
+
+def made_up(values, *axes, spread=0.0, notes=()):
+    """A column of invented evidence: a number, or {label: number} with None for an empty cell."""
+    exact = as_column(values, axes)
+    entries = {
+        key: Entry(e.value, e.value * (1 - spread), e.value * (1 + spread), tuple(notes))
+        for key, e in exact.entries.items()
+    }
+    return Column(exact.axes, entries, exact.recipe)
 
 
 def claim_rules(slug):

@@ -7,22 +7,26 @@ defaults, and must never otherwise change or go.
 import argparse
 import ast
 import inspect
+from collections import ChainMap
 from importlib import import_module
 from pathlib import Path
 
 import rsa_lab
 from rsa_lab import cli
-from rsa_lab.experiments.columns import Column
-from rsa_lab.experiments.comparison import Comparison
-from rsa_lab.experiments.implementations import Implementation
-from rsa_lab.experiments.notebooks import Notebook, notebooks_folder
-from rsa_lab.experiments.run import Run
-from rsa_lab.experiments.sweeps import Sweep
+from rsa_lab.experiments.runner.notebooks import Notebook, notebooks_folder
+from tests.released import RELEASED_LINES, RETURNED, resolve
 
 LISTED = Path(__file__).with_name("public_api.txt")
-RETURNED = [Column, Comparison, Implementation, Run, Sweep]
-"""Classes that users meet only as results, so that their methods count and their makers do not."""
-INTERNAL = {"Implementation.backend", "Plot.lines", "Plot.to_json", "Powers.check", "Powers.plan"}
+INTERNAL = {
+    "Column.noting",
+    "Plot.drawn",
+    "Plot.from_json",
+    "Implementation.backend",
+    "Plot.lines",
+    "Plot.to_json",
+    "Powers.check",
+    "Powers.plan",
+}
 """Methods of public classes that only the package itself calls."""
 
 
@@ -33,10 +37,15 @@ def signature(function):
 
 
 def methods(name, kind):
-    for member, value in vars(kind).items():
+    inherited = [vars(base) for base in kind.__bases__ if base.__name__.startswith("_")]
+    for member, value in ChainMap(vars(kind), *inherited).items():
         listed = not member.startswith("_") and f"{kind.__name__}.{member}" not in INTERNAL
         if listed and inspect.isfunction(value):
             yield f"{name}.{member}{signature(value)}"
+        elif listed and isinstance(value, classmethod):
+            yield f"{name}.{member}{signature(getattr(kind, member))}"
+        elif listed and isinstance(value, property) and kind.__name__ == "Residues":
+            yield f"{name}.{member}"
 
 
 def describe(name, thing):
@@ -54,6 +63,8 @@ def describe(name, thing):
 def used_by_notebooks():
     """Each name that a notebook imports from the package, or takes from a module it imports."""
     for path in notebooks_folder().rglob("[!.]*.ipynb"):
+        if path.stem == "survey" or ".ipynb_checkpoints" in path.parts:  # It promises no names.
+            continue
         notebook, modules = Notebook.find(str(path)), {}
         for node in (n for cell in notebook.code_cells for n in ast.walk(notebook.syntax(cell))):
             match node:
@@ -82,7 +93,13 @@ def surface():
     lines = {*describe("rsa_lab", rsa_lab), *used_by_notebooks(), *command_line()}
     for module in ("rsa_lab.experiments", "rsa_lab.experiments.teaching"):
         lines |= {*describe(module, import_module(module))}
-    return sorted(lines | {line for kind in RETURNED for line in methods(kind.__name__, kind)})
+    lines |= {line for kind in RETURNED for line in methods(kind.__name__, kind)}
+    names = {line.partition("(")[0] for line in lines}
+    for line in RELEASED_LINES:  # These stay public after the last notebook stops using them.
+        name, bracket, _ = line.partition("(")
+        if name not in names and not name.startswith("rsa-lab "):
+            lines.add(f"{name}{signature(resolve(name)) if bracket else ''}")
+    return sorted(lines)
 
 
 def test_the_public_names_are_as_listed():

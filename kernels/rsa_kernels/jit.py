@@ -1,31 +1,51 @@
 """The decorators that compile CPU kernels, with a disk cache that is safe to share."""
 
-import fcntl
 import hashlib
 import inspect
 import pickle
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.errors import NumbaError
+from numba.core.serialize import dumps
 
-from rsa_kernels.cache import cache_folder, source_digest
+from rsa_kernels.cache import (
+    CompilerUnavailable,
+    announce_compilation,
+    kernels_entry,
+    read_entry,
+    write_entry,
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+if numba.config.DISABLE_JIT:
+    raise CompilerUnavailable("NUMBA_DISABLE_JIT is set, and the kernels cannot run uncompiled")
+
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_COMPILER = sys.version, numba.__version__, llvmlite.__version__
 
 
 def kernel(function: Function, **options: Any) -> Function:
     """A function that Python calls: compiled on first use, cached on disk, free of the GIL."""
     dispatcher = numba.njit(nogil=True, **_OPTIONS, **options)(function)
-    sources = source_digest(Path(inspect.getfile(function)).parent)
-    version = hashlib.sha256(f"{sources} {numba.__version__}".encode()).hexdigest()[:16]
-    if folder := cache_folder("kernels", version):
-        dispatcher._cache = _SharedCache(function, folder)
+    dispatcher._cache, compile_ = _CheckedCache(function), dispatcher.compile
+
+    def compile_or_say_why(signature: Any) -> Any:
+        try:
+            return compile_(signature)
+        except (NumbaError, RuntimeError) as error:
+            raise CompilerUnavailable(
+                f"Numba cannot compile {function.__name__}: {error}"
+            ) from error
+
+    dispatcher.compile = compile_or_say_why
     return cast(Function, dispatcher)
 
 
@@ -39,35 +59,25 @@ def inlined(function: Function) -> Function:
     return subroutine(function, forceinline=True)
 
 
-class _SharedCache(FunctionCache):  # type: ignore[misc]
-    """Numba's cache in a folder of our choice. Its index tells CPUs and signatures apart.
+class _CheckedCache(NullCache):  # type: ignore[misc]
+    """In place of Numba's cache, which runs whatever it finds, and which processes can mix up."""
 
-    Processes take turns, since two that save at once can mix up their entries. A full disk or a
-    damaged entry costs a compilation and nothing more.
-    """
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__qualname__}"
+        self._folder = kernels_entry(Path(inspect.getfile(function)).parent)
 
-    def __init__(self, function: Callable[..., Any], folder: Path) -> None:
-        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        try:
-            super().__init__(function)
-        finally:
-            numba.config.CACHE_DIR = users_folder
-        self._lock_path = folder / "lock"
-
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        with self._lock_path.open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
+    def _entry(self, signature: Any, codegen: Any) -> tuple[str, ...]:
+        variant = repr((signature, codegen.magic_tuple(), _COMPILER)).encode()
+        digest = hashlib.sha256(variant).hexdigest()[:32]
+        return *self._folder, f"{self._name}.{digest}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with suppress(OSError), self._turn():
-            try:
-                return super().load_overload(signature, context)
-            except (EOFError, pickle.UnpicklingError):
-                self.flush()
+        context.refresh()
+        if code := read_entry(*self._entry(signature, context.codegen())):
+            return CompileResult._rebuild(context, *pickle.loads(code))
+        announce_compilation()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError), self._turn():
-            super().save_overload(signature, compiled)
+        if not compiled.library.has_dynamic_globals:
+            write_entry(dumps(compiled._reduce()), *self._entry(signature, compiled.codegen))

@@ -1,24 +1,45 @@
-"""From the `backend=` and `threads=` arguments to a back end."""
+"""From the `backend=` and `threads=` arguments to a back end; for "auto", the fastest for a job.
 
+GMP is always ready, whereas our kernels must be loaded, and the first time compiled. So jobs go to
+GMP until together they have cost that wait. Whatever the caller does next, waiting has then cost
+at most twice what foresight would have.
+"""
+
+import time
+import warnings
+from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
+from typing import TypeVar
 
-from rsa_lab.arithmetic.auto import fastest
-from rsa_lab.arithmetic.cpu import CpuBackend
-from rsa_lab.arithmetic.cuda import CudaBackend
-from rsa_lab.arithmetic.gmp import GmpBackend
+from rsa_lab.arithmetic.cpu.backend import CpuBackend
+from rsa_lab.arithmetic.cpu.costs import CALL
+from rsa_lab.arithmetic.cuda import CudaBackend, SelfCheckFailed
+from rsa_lab.arithmetic.cuda.runtime.driver import CudaError
+from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.arithmetic.job import Job
 from rsa_lab.arithmetic.operands import as_integer
+from rsa_lab.arithmetic.probe import settle_rates
 from rsa_lab.arithmetic.ring import Backend
-from rsa_lab.arithmetic.textbook import TextbookBackend
-from rsa_lab.arithmetic.threads import usable_cpus
+from rsa_lab.arithmetic.textbook.backend import TextbookBackend
+from rsa_lab.errors import BackendUnavailable, without_compiler
+from rsa_lab.resources import usable_cpus
 
-__all__ = ["BACKEND_NAMES", "Job", "choose_backend", "thread_count"]
+T = TypeVar("T")
 
 _BACKENDS: dict[str, Callable[[int], Backend]] = {
     kind.name: kind for kind in (CpuBackend, CudaBackend, GmpBackend, TextbookBackend)
 }
 BACKEND_NAMES = ("auto", *_BACKENDS)
+RETRY_SECONDS = 60.0
+"""How long `auto` leaves a back end alone after it was unavailable."""
+
+_FAULTS = SelfCheckFailed, CudaError
+_FAILURES = BackendUnavailable, ImportError, MemoryError, *_FAULTS
+
+_seconds_waited: defaultdict[object, float] = defaultdict(float)
+"""For each back end or method, the time that jobs have spent elsewhere while it was not loaded."""
+_resting_until: dict[str, float] = {}
 
 
 def choose_backend(backend: str | Backend, threads: int | None, job: Job) -> Backend:
@@ -31,7 +52,24 @@ def choose_backend(backend: str | Backend, threads: int | None, job: Job) -> Bac
     if backend not in BACKEND_NAMES:
         raise ValueError(f"unknown backend {backend!r}: choose from {', '.join(BACKEND_NAMES)}")
     threads = thread_count(threads)
-    return _named(fastest(job, threads) if backend == "auto" else backend, threads)
+    return fastest(job, threads) if backend == "auto" else named(backend, threads)
+
+
+def on_backend(
+    backend: str | Backend, threads: int | None, job: Job, work: Callable[[Backend], T]
+) -> T:
+    """work(the chosen back end). If `auto`'s choice is unavailable, the next best begins anew."""
+    while True:
+        chosen = choose_backend(backend, threads, job)
+        try:
+            return work(chosen)
+        except _FAILURES as error:
+            if backend == "auto" and chosen.name != "gmp":
+                _rest(chosen, error)
+            elif isinstance(error, ImportError):
+                raise without_compiler(error) from error
+            else:
+                raise
 
 
 def thread_count(threads: int | None) -> int:
@@ -42,5 +80,42 @@ def thread_count(threads: int | None) -> int:
 
 
 @lru_cache
-def _named(name: str, threads: int) -> Backend:
+def named(name: str, threads: int) -> Backend:
     return _BACKENDS[name](threads)
+
+
+def fastest(job: Job, threads: int) -> Backend:
+    """The back end whose cheapest method, the one that its ring would run, is the cheapest."""
+    best = named("gmp", threads)
+    method, seconds = best.cheapest(job)
+    if seconds < CALL.value:
+        return best
+    for rival in named("cpu", threads), named("cuda", threads):
+        if rival.name in _resting_until and time.monotonic() < _resting_until[rival.name]:
+            continue
+        try:
+            if not (_repaid(rival.name, rival.asking_seconds(), seconds) and rival.suits_auto()):
+                continue
+            offer, offered = rival.cheapest(job)
+            if offer is None:
+                continue
+            load = offer.load_seconds(job, rival)
+            if settle_rates(rival, offer, seconds - load) | settle_rates(best, method, seconds):
+                (method, seconds), (offer, offered) = best.cheapest(job), rival.cheapest(job)
+            if offered < seconds and _repaid(offer, load, seconds - offered):
+                best, method, seconds = rival, offer, offered
+        except _FAILURES as error:
+            _rest(rival, error)
+    return best
+
+
+def _repaid(waiting_for: object, wait: float, seconds: float) -> bool:
+    if wait:
+        _seconds_waited[waiting_for] += seconds
+    return not wait or _seconds_waited[waiting_for] >= wait
+
+
+def _rest(backend: Backend, error: Exception) -> None:
+    if isinstance(error, _FAULTS):
+        warnings.warn(f"auto goes on without {backend.name}: {error}", RuntimeWarning, stacklevel=2)
+    _resting_until[backend.name] = time.monotonic() + RETRY_SECONDS

@@ -4,18 +4,21 @@ A batch is a C-contiguous uint32 array with one row for each number, least signi
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import cycle, repeat
-from typing import Literal
+from operator import index
+from typing import Any, Literal
 
+import gmpy2
 import numpy as np
 from numpy.typing import NDArray
 
-from rsa_lab.arithmetic.ring import MAX_POWER_BITS, Backend, Indices, Reduction, Ring
+from rsa_lab.arithmetic.job import Reduction
 
 Rows = NDArray[np.uint32]
 LIMB_BITS = 32
 _LITTLE: Literal["little"] = "little"
+_FEW_LIMBS, _FEW_ITEMS = 512, 32
+"""With less to convert or to check, Python's own means are about as quick as a kernel."""
 
 
 def limb_count(bits: int) -> int:
@@ -23,20 +26,80 @@ def limb_count(bits: int) -> int:
     return 2 * max(1, -(-bits // 64))
 
 
-def pack_ints(values: Sequence[int], limbs: int) -> Rows:
-    """Non-negative ints as rows; OverflowError if one does not fit."""
+_loaded: list[Any] = []
+"""Once it is asked for: rsa_kernels.cpython.ints, or None if that has stepped aside."""
+
+
+def _kernels(worth_it: bool) -> Any:
+    return _loaded[0] if worth_it and _loaded else None
+
+
+def _as_list(values: Sequence[int]) -> list[int]:
+    return values if type(values) is list else list(values)
+
+
+def load_converters() -> None:
+    """From now on convert by kernel. A back end asks with its own kernels, so GMP never waits."""
+    if not _loaded:
+        try:
+            from rsa_kernels.cpython import ints
+
+            _loaded.append(ints if ints.works(gmpy2.mpz) else None)
+        except Exception:  # A broken compiler is for the back end to report.
+            _loaded.append(None)
+
+
+def pack_ints(values: Sequence[int], limbs: int, out: Rows | None = None) -> Rows:
+    """Non-negative ints or mpz as rows, in `out` if given; OverflowError if one does not fit."""
+    shape = len(values), limbs
+    rows = np.empty(shape, np.uint32) if out is None else out
+    if out is not None and not (out.shape == shape and out.dtype == np.uint32 and out.flags.carray):
+        raise ValueError(f"out must be a contiguous uint32 array of shape {shape}")
+    if kernels := _kernels(rows.size >= _FEW_LIMBS):
+        items = _as_list(values)
+        if kernels.pack(rows, id(items), id(int), id(gmpy2.mpz)):
+            return rows
     if limbs == 2:
-        return np.fromiter(values, np.uint64, len(values)).view(np.uint32).reshape(-1, 2)
-    data = bytearray().join(map(int.to_bytes, values, repeat(4 * limbs), repeat(_LITTLE)))
-    return np.frombuffer(data, np.uint32).reshape(len(values), limbs)
+        rows.view(np.uint64)[:, 0] = np.fromiter(map(index, values), np.uint64, len(values))
+    elif len(values):
+        each = map(int.to_bytes, map(index, values), repeat(4 * limbs), repeat(_LITTLE))
+        rows.data.cast("B")[:] = b"".join(each)
+    return rows
 
 
 def unpack_ints(rows: Rows) -> list[int]:
     """Rows as ints."""
+    rows = np.ascontiguousarray(rows, np.uint32)
     if rows.shape[1] == 2:
-        return np.ascontiguousarray(rows).view(np.uint64).ravel().tolist()
-    records = np.ascontiguousarray(rows).view(f"V{4 * rows.shape[1]}").ravel().tolist()
+        return rows.view(np.uint64).ravel().tolist()
+    if kernels := _kernels(rows.size >= _FEW_LIMBS):
+        values = [0] * len(rows)
+        if kernels.unpack(id(values), rows.ctypes.data, rows.shape[1]):
+            return values
+    records = rows.view(f"V{4 * rows.shape[1]}").ravel().tolist()
     return list(map(int.from_bytes, records, repeat(_LITTLE)))
+
+
+def plain_ints(values: list[Any]) -> tuple[list[int], int] | None:
+    """Ints or mpz as ints, and the longest's bits; or None, and Python must go through them."""
+    if not (kernels := _kernels(len(values) >= _FEW_ITEMS)):
+        return None
+    converting = type(values[0]) is gmpy2.mpz
+    items = list(values) if converting else values
+    bits = kernels.longest(id(items), id(int), id(gmpy2.mpz) if converting else 0)
+    return (items, bits) if bits >= 0 else None
+
+
+def all_below(values: Sequence[int], moduli: Sequence[int]) -> bool:
+    """Whether each value is in [0, its modulus)."""
+    if (kernels := _kernels(len(values) >= _FEW_ITEMS)) and moduli:
+        is_mpz = type(values[0]) is gmpy2.mpz
+        items, bounds = _as_list(values), list(map(gmpy2.mpz, moduli) if is_mpz else moduli)
+        if kernels.all_below(id(items), id(bounds), id(gmpy2.mpz if is_mpz else int), is_mpz):
+            return True
+    if len(moduli) == 1 and values:
+        return min(values) >= 0 and max(values) < moduli[0]
+    return all(0 <= x < n for x, n in zip(values, cycle(moduli)))
 
 
 def pack_bytes(data: bytes, width: int, limbs: int) -> Rows:
@@ -66,10 +129,11 @@ def resized(rows: Rows, limbs: int) -> Rows:
 
 
 def reduced(values: Sequence[int], moduli: Sequence[int]) -> Sequence[int]:
-    """Each value in [0, its modulus). Most are there already, and cost two comparisons."""
-    if len(moduli) == 1 and values and min(values) >= 0 and max(values) < moduli[0]:
+    """Each value in [0, its modulus). Most are there already."""
+    if all_below(values, moduli):
         return values
-    return [x if 0 <= x < n else x % n for x, n in zip(values, cycle(moduli))]
+    # Python's own `%` takes quadratic time.
+    return [x if 0 <= x < n else int(gmpy2.f_mod(x, n)) for x, n in zip(values, cycle(moduli))]
 
 
 def uses_montgomery(moduli: Sequence[int], reduction: Reduction) -> bool:
@@ -78,55 +142,3 @@ def uses_montgomery(moduli: Sequence[int], reduction: Reduction) -> bool:
     if reduction == "montgomery" and not all_odd:
         raise ValueError("Montgomery reduction needs odd moduli; use reduction='barrett'")
     return all_odd and reduction != "barrett"
-
-
-def check_power_limit(bits: int, backend: Backend) -> None:
-    """Refuse a modulus that is too long for the exponentiation kernels."""
-    if bits > MAX_POWER_BITS:
-        raise ValueError(
-            f"the {backend.name} back end exponentiates with moduli of at most "
-            f"{MAX_POWER_BITS:,} bits, not {bits:,}; use backend='gmp' or 'auto'"
-        )
-
-
-class LimbRing(Ring[Rows]):
-    """A ring whose batches are fully reduced rows of `limbs` limbs in host memory."""
-
-    def __init__(self, backend: Backend, moduli: Sequence[int], reduction: Reduction) -> None:
-        super().__init__(backend, moduli, reduction)
-        self.bits = max(moduli).bit_length()
-        self.limbs = limb_count(self.bits)
-
-    def from_ints(self, values: Sequence[int]) -> Rows:
-        return pack_ints(reduced(values, self.moduli), self.limbs)
-
-    def to_ints(self, batch: Rows) -> list[int]:
-        return unpack_ints(batch)
-
-    def from_bytes(self, data: bytes, width: int) -> Rows:
-        return self.adopt(pack_bytes(data, width, limb_count(8 * width)))
-
-    def to_bytes(self, batch: Rows, width: int) -> bytes:
-        return unpack_bytes(batch, width)
-
-    def take(self, batch: Rows, indices: Indices) -> Rows:
-        return batch.take(indices, axis=0)
-
-    def concatenate(self, batches: Sequence[Rows]) -> Rows:
-        return np.concatenate(batches)
-
-    def add(self, a: Rows, b: Rows) -> Rows:
-        from rsa_kernels.textbook.sums import add_rows
-
-        add_rows(total := a.copy(), b, self.modulus_rows)
-        return total
-
-    def subtract(self, a: Rows, b: Rows) -> Rows:
-        from rsa_kernels.textbook.sums import subtract_rows
-
-        subtract_rows(difference := a.copy(), b, self.modulus_rows)
-        return difference
-
-    @cached_property
-    def modulus_rows(self) -> Rows:
-        return pack_ints(self.moduli, self.limbs)

@@ -5,7 +5,11 @@ from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
 from typing import Any, NamedTuple, SupportsIndex, TypeAlias
 
-from rsa_lab.arithmetic.ring import MAX_PRODUCT_BITS
+import numpy as np
+from numpy.typing import NDArray
+
+from rsa_lab.arithmetic.job import MAX_PRODUCT_BITS
+from rsa_lab.arithmetic.limbs import plain_ints
 
 Operand: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 
@@ -30,6 +34,8 @@ class Parsed(NamedTuple):
 
 
 def parse(operand: Any, name: str) -> Parsed:
+    if isinstance(operand, list):
+        return _parse_list(operand, name)
     if getattr(operand, "ndim", 0) > 1:
         raise TypeError(f"{name} must have one dimension, not {operand.ndim}")
     if not isinstance(operand, Iterable) or getattr(operand, "ndim", None) == 0:
@@ -40,7 +46,12 @@ def parse(operand: Any, name: str) -> Parsed:
             f"{name} must be an integer or an ordered iterable of integers, "
             f"not {type(operand).__name__}"
         )
-    items: list[Any] = operand if isinstance(operand, list) else list(operand)
+    return _parse_list(list(operand), name)
+
+
+def _parse_list(items: list[Any], name: str) -> Parsed:
+    if plain := plain_ints(items):
+        return Parsed(plain[0], False, plain[1])
     with suppress(TypeError):  # Most often they are all ints, and one pass shows it.
         return Parsed(items, False, max(map(int.bit_length, items), default=0))
     try:
@@ -72,3 +83,51 @@ def check_product_limit(**operands: Parsed) -> None:
             raise ValueError(
                 f"{name}{item} has {bits:,} bits; the limit is {MAX_PRODUCT_BITS:,} bits (2^27)"
             )
+
+
+def for_each_item(operand: Any, name: str, count: int) -> Parsed:
+    """An integer, or one for each of `count` items."""
+    parsed = parse(operand, name)
+    if not parsed.single and len(parsed.values) != count:
+        raise ValueError(f"{name} must have an item for each of {count}, not {len(parsed.values)}")
+    return parsed
+
+
+def as_moduli(modulus: Any, count: int | None) -> tuple[list[int], int]:
+    """One positive modulus or one for each item, and `count`, which if None they set."""
+    parsed = (
+        parse(modulus, "modulus") if count is None else for_each_item(modulus, "modulus", count)
+    )
+    check_product_limit(modulus=parsed)
+    moduli = parsed.values
+    if min(moduli, default=1) < 1:
+        index = next(i for i, n in enumerate(moduli) if n < 1)
+        raise ValueError(f"modulus{'' if parsed.single else [index]} must be positive")
+    distinct = list(moduli) if len(set(moduli)) > 1 else moduli[:1] or [1]
+    return distinct, len(moduli) if count is None else count
+
+
+def as_mask(mask: Any, count: int) -> NDArray[np.bool_]:
+    """A truth value, or one for each item. 0 and 1 will do, as the bits of a scalar come so."""
+    given = np.asarray(mask)
+    if (given.dtype != bool and not (given.dtype.kind in "iu" or not given.size)) or (
+        given != given.astype(bool)
+    ).any():
+        raise TypeError("mask must hold True and False, or 1 and 0")
+    if given.shape not in ((), (count,)):
+        raise ValueError(f"mask must have an item for each of {count}, not the shape {given.shape}")
+    return np.broadcast_to(given.astype(bool), count)
+
+
+def as_places(places: Any, count: int) -> tuple[NDArray[np.intp], bool]:
+    """The indices that a subscript names, as NumPy reads it, and whether it was a single one."""
+    if isinstance(places, slice):
+        return np.arange(*places.indices(count)), False
+    given = np.asarray(places)
+    if given.dtype == bool and given.ndim == 1:
+        return np.flatnonzero(as_mask(given, count)), False
+    if given.ndim > 1 or (given.size and given.dtype.kind not in "iu"):
+        raise TypeError("an index must be an integer, a slice, a list of integers or a mask")
+    if (outside := (given < -count) | (given >= count)).any():
+        raise IndexError(f"index {given[outside].flat[0]} is outside an array of {count}")
+    return np.atleast_1d(given).astype(np.intp) % max(count, 1), given.ndim == 0

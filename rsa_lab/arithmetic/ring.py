@@ -1,187 +1,165 @@
-"""The one abstraction: a back end makes rings, and a ring computes on batches of residues."""
+"""A back end makes rings. A ring holds batches of residues, and has its methods compute on them."""
 
 import math
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import cycle
-from typing import Any, ClassVar, Generic, Literal, SupportsInt, TypeVar
+from typing import Any, ClassVar, NamedTuple, SupportsInt, TypeAlias, TypeVar
 
 import gmpy2
 import numpy as np
-from numpy.typing import NDArray
 
-from rsa_lab.errors import NotInvertible
+from rsa_lab.arithmetic.batches import Batch, Batches, Choices, Indices
+from rsa_lab.arithmetic.job import MAX_POWER_BITS, Job, Reduction
+from rsa_lab.resources import free_memory
 
-Batch = TypeVar("Batch", bound=Sized)
-Indices = NDArray[np.integer[Any]]
-Choices = NDArray[np.bool_]
-Factors = tuple[tuple[int, ...], ...]
-Reduction = Literal["auto", "montgomery", "barrett"]
+__all__ = ["Backend", "Batch", "Choices", "Crt", "Indices", "Ring", "Table"]
 
-MAX_POWER_BITS = 16_384
-"""The longest modulus that our exponentiation kernels take."""
+M = TypeVar("M")
+Table: TypeAlias = tuple[Any, ...]
+"""Subclasses of `Method`."""
 
-MAX_PRODUCT_BITS = 1 << 27
-"""The longest operand of a product, plain or modular."""
+REMEMBERED_BYTES = 1 << 26
+"""The most that the constants of the rings kept between calls may take."""
+_MOST_RINGS_REMEMBERED = 16
+_MOST_MODULI_REMEMBERED = 64
 
 
-class Ring(ABC, Generic[Batch]):
-    """The integers modulo one or more positive moduli, and the constants that go with them.
+class Crt(NamedTuple):
+    """A ring, the ring of all its moduli's factors, and a weight for each factor of a modulus.
 
-    A batch is a sequence of residues in the back end's own form. Callers may take its `len` and
-    nothing else; no operation changes a batch, and any batch may be empty.
-
-    Short lists repeat. Item i lives modulo `moduli[i % len(moduli)]`, and second operands and
-    exponents cycle in the same way. One rule thus covers a shared modulus, a modulus for each
-    item, the primes of a CRT key and a rota of keys. A result is as long as the first operand.
+    A weight is 1 modulo its factor and 0 modulo the others.
     """
+
+    whole: "Ring"
+    parts: "Ring"
+    weights: list[Batch]
+
+
+class Ring(Batches):
+    """One or more moduli on a back end. A subclass says how batches are stored."""
 
     def __init__(self, backend: "Backend", moduli: Sequence[int], reduction: Reduction) -> None:
         self.backend = backend
         self.moduli = moduli
         self.reduction = reduction
-        self._crt_plans: dict[Factors, tuple[Ring[Batch], list[Batch]]] = {}
+        self.bits = max(moduli).bit_length()
+        self._methods: dict[Any, Any] = {}
+        self._pinned: Any = None
 
-    @abstractmethod
-    def from_ints(self, values: Sequence[int]) -> Batch:
-        """The residues of integers of any size and sign."""
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Constants lie in aligned or device memory, so a copy makes its own."""
+        return self.backend.ring, (self.moduli, self.reduction)
 
-    def as_factors(self, values: Sequence[int]) -> Batch:
-        """As `from_ints`, for `multiply` and `power` alone: a ring may leave reducing to them."""
-        return self.from_ints(values)
+    def method(self, operation: str, items: int, exponent_bits: int = 0) -> Any:
+        """The cheapest method that has this operation, or None."""
+        if self._pinned is not None and hasattr(self._pinned, operation):
+            return self._pinned
+        job = Job(operation, self.bits, items, exponent_bits, len(self.moduli), self.reduction)
+        kind, _ = self.backend.cheapest(job)
+        return kind and self.using(kind)
 
-    @abstractmethod
-    def to_ints(self, batch: Batch) -> list[int]:
-        """Each residue as an int in [0, modulus)."""
+    def pin(self, kind: Callable[[Any], M]) -> M:
+        """Have one method do all that it can, whatever that costs: to check it, or to time it."""
+        self._pinned = method = self.using(kind)
+        return method
 
-    @abstractmethod
-    def from_bytes(self, data: bytes, width: int) -> Batch:
-        """The residues of big-endian numbers of `width` bytes each, which may exceed the moduli."""
+    def using(self, kind: Callable[[Any], M]) -> M:
+        """That method, with the constants that it has made for this ring."""
+        if kind not in self._methods:
+            self._methods[kind] = kind(self)
+        return self._methods[kind]  # type: ignore[no-any-return]
 
-    @abstractmethod
-    def to_bytes(self, batch: Batch, width: int) -> bytes:
-        """Each residue as `width` big-endian bytes; OverflowError if one does not fit."""
+    def select(
+        self, batch: Batch, indices: Indices, *, in_rounds: bool = False
+    ) -> tuple["Ring", Batch]:
+        """The items at `indices`, each under its own modulus still, and the ring that has those.
 
-    @abstractmethod
+        That has one modulus or one for each item; or, `in_rounds`, this ring's if they repeat it.
+        """
+        taken, period, count = self.take(batch, indices), len(self.moduli), len(indices)
+        whole = count % period == 0 if in_rounds else count in (0, period)
+        if period == 1 or (whole and not ((indices - np.arange(count)) % period).any()):
+            return self, taken
+        moduli = [self.moduli[place] for place in (indices % period).tolist()]
+        ring = self.backend.make_ring(
+            moduli if len(set(moduli)) > 1 else moduli[:1], self.reduction
+        )
+        return ring, ring.adopt(taken)
+
     def adopt(self, batch: Batch) -> Batch:
         """The values of a batch from another ring of this back end, reduced into this one."""
+        return self.method("adopt", len(batch)).adopt(batch)
 
-    @abstractmethod
-    def take(self, batch: Batch, indices: Indices) -> Batch:
-        """The items at `indices`. One that moves to another modulus's place needs `adopt` next."""
-
-    @abstractmethod
-    def concatenate(self, batches: Sequence[Batch]) -> Batch:
-        """One or more batches, end to end. The caveat of `take` holds."""
-
-    @abstractmethod
     def add(self, a: Batch, b: Batch) -> Batch:
-        """a + b, item by item."""
+        return self.method("add", len(a)).add(a, b)
 
-    @abstractmethod
     def subtract(self, a: Batch, b: Batch) -> Batch:
-        """a - b, item by item."""
+        return self.method("subtract", len(a)).subtract(a, b)
 
-    @abstractmethod
     def multiply(self, a: Batch, b: Batch) -> Batch:
-        """a · b, item by item."""
+        return self.method("multiply", len(a)).multiply(a, b)
 
-    @abstractmethod
     def power(self, bases: Batch, exponents: Sequence[int]) -> Batch:
         """Each base raised to its exponent, which is not negative and may have any length."""
+        return self._power_method("power", len(bases), exponents).power(bases, exponents)
 
     def powers_of(self, base: Batch, exponents: Sequence[int]) -> Batch:
         """One base raised to each exponent, in a ring of one modulus."""
-        return self.power(self.take(base, np.zeros(len(exponents), np.intp)), exponents)
+        return self._power_method("powers_of", len(exponents), exponents).powers_of(base, exponents)
 
-    def invert(self, batch: Batch) -> Batch:
-        """1 / x for each item, or NotInvertible with the index of the first that has none.
+    def power_crt(self, bases: Batch, exponents: Sequence[int], crt: Crt) -> Batch:
+        """Raise each base modulo the factors of its modulus, one exponent each, and recombine."""
+        method = crt.parts._power_method("power_crt", len(bases) * len(crt.weights), exponents)
+        return method.power_crt(bases, exponents, crt)
 
-        Montgomery's trick: 1/a = b/(ab) and 1/b = a/(ab), so two inverses cost one, and three
-        products. Applied as a tree, it leaves a single true inversion for each modulus.
+    def _power_method(self, operation: str, items: int, exponents: Sequence[int]) -> Any:
+        if method := self.method(operation, items, max(exponents, default=0).bit_length()):
+            return method
+        raise ValueError(
+            f"the {self.backend.name} back end exponentiates with moduli of at most "
+            f"{MAX_POWER_BITS:,} bits, not {self.bits:,}; use backend='gmp' or 'auto'"
+        )
+
+    def crt(self, factors: Sequence[Sequence[int]]) -> Crt:
+        """`factors[j]` holds the coprime factors of `moduli[j]`, equally many for every j.
+
+        They are secret, so only the caller keeps the result.
         """
-        try:
-            return self._invert_by_halves(batch)
-        except ZeroDivisionError:
-            for index, value in enumerate(self.to_ints(batch)):
-                if gmpy2.gcd(value, self.moduli[index % len(self.moduli)]) != 1:
-                    raise NotInvertible(index) from None
-            raise
+        if [math.prod(row) for row in factors] != list(self.moduli):
+            raise ValueError("the factors do not multiply to the moduli")
+        parts = self.backend.make_ring([p for row in factors for p in row], self.reduction)
+        weights = [
+            [n // p * int(gmpy2.invert(n // p, p)) for n, p in zip(self.moduli, way, strict=True)]
+            for way in zip(*factors, strict=True)
+        ]
+        return Crt(self, parts, [self.from_ints(way) for way in weights])
 
-    def _invert_by_halves(self, batch: Batch) -> Batch:
-        count, period = len(batch), len(self.moduli)
-        if count <= period:
-            pairs = zip(self.to_ints(batch), self.moduli, strict=False)
-            return self.from_ints([int(gmpy2.invert(x, n)) if n > 1 else 0 for x, n in pairs])
-        # Both halves span whole rounds of the moduli, so that partners share a modulus.
-        half = -(-count // (2 * period)) * period
-        ones = self.take(self.from_ints([1] * period), np.arange(count, 2 * half) % period)
-        left = self.take(batch, np.arange(half))
-        right = self.concatenate([self.take(batch, np.arange(half, count)), ones])
-        inverse = self._invert_by_halves(self.multiply(left, right))
-        both = self.concatenate([self.multiply(right, inverse), self.multiply(left, inverse)])
-        return self.take(both, np.arange(count))
-
-    def power_crt(self, bases: Batch, exponents: Sequence[int], factors: Factors) -> Batch:
-        """Raise each base modulo the factors of its modulus, and recombine the results.
-
-        `factors[j]` holds the coprime factors of `moduli[j]`, equally many for every j, and
-        `exponents` one exponent for each factor, in that order. All parts go through one `power`.
-        """
-        parts, weights = self._crt_plan(factors)
-        count, ways = len(bases), len(weights)
-        copies = self.take(bases, np.arange(count).repeat(ways))
-        powers = parts.power(parts.adopt(copies), exponents)
-        shares = (parts.take(powers, np.arange(way, count * ways, ways)) for way in range(ways))
-        total, *terms = map(self.multiply, map(self.adopt, shares), weights)
-        for term in terms:
-            total = self.add(total, term)
-        return total
-
-    def _crt_plan(self, factors: Factors) -> tuple["Ring[Batch]", list[Batch]]:
-        """The ring of all the factors, and for each a weight: 1 modulo it, 0 modulo the others."""
-        if factors not in self._crt_plans:
-            if [math.prod(row) for row in factors] != list(self.moduli):
-                raise ValueError("the factors do not multiply to the moduli")
-            parts = self.backend.ring([p for row in factors for p in row], self.reduction)
-            weights = [
-                [
-                    n // p * int(gmpy2.invert(n // p, p))
-                    for n, p in zip(self.moduli, way, strict=True)
-                ]
-                for way in zip(*factors, strict=True)
-            ]
-            self._crt_plans[factors] = parts, [self.from_ints(way) for way in weights]
-        return self._crt_plans[factors]
+    def picked_products(self, table: Batch, picks: Indices, lengths: Indices) -> Batch:
+        if method := self.method("picked_products", len(picks)):
+            return method.picked_products(table, picks, lengths)
+        return super().picked_products(table, picks, lengths)
 
     def subset_sums(self, batch: Batch, chosen: Choices) -> Batch:
-        """For each k, the sum of the batch[i] with chosen[k, i], in a ring of one modulus."""
-        sums = [self._total(self.take(batch, np.flatnonzero(row))) for row in chosen]
-        return self.concatenate(sums) if sums else self.from_ints([])
-
-    def _total(self, batch: Batch) -> Batch:
-        while half := len(batch) // 2:
-            left, right, rest = np.split(np.arange(len(batch)), [half, 2 * half])
-            pairs = self.add(self.take(batch, left), self.take(batch, right))
-            batch = self.concatenate([pairs, self.take(batch, rest)])
-        return batch if len(batch) else self.from_ints([0])
+        if not len(chosen):
+            return self.from_ints([])
+        if method := self.method("subset_sums", len(chosen)):
+            return method.subset_sums(batch, chosen)
+        return super().subset_sums(batch, chosen)
 
     def prepare(self, batch: Batch) -> Any:
         """The batch in the form that `sums_of_products` takes; worth keeping for constants."""
-        return batch
+        method = self.method("prepare", 1)
+        return method.prepare(batch) if method else batch
 
     def sums_of_products(self, left: Any, right: Any, chosen: Choices) -> Batch:
-        """For each k, the sum of left[a] · right[b] over the (a, b) with chosen[k, a, b].
-
-        The ring has one modulus, and both sides come from `prepare`. The terms that share an a
-        cost one product between them, and a ring may reduce each sum just once.
-        """
-        sums, rows = np.nonzero(chosen.any(axis=2))
-        inner = self.subset_sums(right, chosen[sums, rows])
-        products = self.multiply(self.take(left, rows), inner)
-        return self.subset_sums(products, np.arange(len(chosen))[:, None] == sums)
+        if not len(chosen):
+            return self.from_ints([])
+        if method := self.method("sums_of_products", 1):
+            return method.sums_of_products(left, right, chosen)
+        return super().sums_of_products(left, right, chosen)
 
     def wait(self) -> None:
         """Return once every result so far is computed. Only a timer needs this.
@@ -192,52 +170,96 @@ class Ring(ABC, Generic[Batch]):
 
 @dataclass(frozen=True)
 class Backend(ABC):
-    """A way to compute, with its settings. An experiment's knobs are a subclass's fields."""
+    """A table of methods, and a way to store batches. An experiment's knobs are its fields."""
 
     name: ClassVar[str]
+    methods: ClassVar[Table]
     prepared_growth: ClassVar[float] = 1
-    """At most how many times its own size a huge residue takes once it is prepared."""
+    """At most how many times its own size a long residue takes once it is prepared."""
     threads: int = 1
 
-    def ring(self, moduli: Sequence[int], reduction: Reduction = "auto") -> Ring[Any]:
-        """The ring of these positive moduli. Montgomery reduction needs them all odd."""
-        if len(moduli) <= _MOST_MODULI_REMEMBERED:
-            return _remembered_ring(self, tuple(moduli), reduction)
-        return self.make_ring(moduli, reduction)
+    def table(self) -> Table:
+        """The methods that the knobs allow."""
+        return self.methods
+
+    def cheapest(self, job: Job) -> tuple[Any, float]:
+        """The method that would do the job soonest and its time, or None and infinity."""
+        return _cheapest(self, self.methods, job)
+
+    def asking_seconds(self) -> float:
+        """What it would still cost to start this back end far enough to ask for an estimate."""
+        return 0.0
+
+    def suits_auto(self) -> bool:
+        """Whether `auto` may use it on this machine. May raise BackendUnavailable."""
+        return True
+
+    def unfamiliar_hardware(self) -> str | None:
+        """The name of the hardware, unless the default rates fit it."""
+        return None
+
+    def ring(self, moduli: Sequence[int], reduction: Reduction = "auto") -> Ring:
+        """The ring of these positive moduli. Calls under the same few share its constants."""
+        if len(moduli) > _MOST_MODULI_REMEMBERED:
+            return self.make_ring(moduli, reduction)
+        key = self, tuple(moduli), reduction
+        if (ring := _remembered.get(key)) is None:
+            ring = self.make_ring(key[1], reduction)
+            with _remembering:
+                _remembered[key] = ring
+                while _too_many(list(_remembered.values())):
+                    del _remembered[next(iter(_remembered))]
+        return ring
 
     @abstractmethod
-    def make_ring(self, moduli: Sequence[int], reduction: Reduction) -> Ring[Any]:
-        """Build a ring and its constants afresh."""
+    def make_ring(self, moduli: Sequence[int], reduction: Reduction) -> Ring:
+        """A ring that nothing else keeps. Montgomery reduction needs odd moduli."""
 
     def multiply(self, a: Sequence[int], b: Sequence[int]) -> list[int]:
         """The plain products of non-negative ints, item by item; b cycles."""
-        return [int(self.staged_product(x, y)()) for x, y in zip(a, cycle(b))]
+        return self._product_method(a, b).product(self, a, b)  # type: ignore[no-any-return]
 
     def staged_product(self, a: int, b: int) -> Callable[[], SupportsInt]:
         """One such product in three steps, so that each can be timed.
 
         This call converts the operands, calling its result multiplies and waits, and `int` of that
-        converts back. Unless overridden, it works in a ring too large to reduce anything.
+        converts back.
         """
-        ring = self.ring([(1 << 1024 * ((a.bit_length() + b.bit_length()) // 1024 + 1)) - 1])
-        x, y = ring.from_ints([a]), ring.from_ints([b])
-        return lambda: ring.to_ints(ring.multiply(x, y))[0]
+        return self._product_method([a], [b]).staged_product(self, a, b)  # type: ignore[no-any-return]
+
+    def _product_method(self, a: Sequence[int], b: Sequence[int]) -> Any:
+        a_bits, b_bits = (max(map(int.bit_length, side), default=0) for side in (a, b))
+        return self.cheapest(Job.of_products(a_bits, b_bits, len(a)))[0]
 
     def free_bytes(self) -> int:
         """The memory still free where this back end keeps its batches."""
-        import psutil  # Slow to import, and seldom needed.
-
-        return psutil.virtual_memory().available
+        return free_memory()
 
     def chunk_items(self, bits: int) -> int:
         """How many `bits`-bit items of a long job to hold at a time."""
         return max(self.threads, min(1 << 14, (1 << 24) // max(bits, 1)) * min(self.threads, 4))
 
 
-_MOST_MODULI_REMEMBERED = 64
+@lru_cache(maxsize=1024)
+def _cheapest(backend: Backend, _: Table, job: Job) -> tuple[Any, float]:
+    able = [m for m in backend.table() if hasattr(m, job.operation) and m.can(job, backend)]
+    offers = [(method, method.seconds(job, backend)) for method in able]
+    return min(offers, key=lambda offer: offer[1], default=(None, math.inf))
 
 
-@lru_cache(maxsize=16)
-def _remembered_ring(backend: Backend, moduli: tuple[int, ...], reduction: Reduction) -> Ring[Any]:
-    """Calls under the same few keys share one set of constants."""
-    return backend.make_ring(moduli, reduction)
+def is_remembered(moduli: Sequence[int]) -> bool:
+    """Whether a recent call had these moduli. Then their set-up is paid, or worth paying."""
+    return any(
+        len(kept) == len(moduli) and kept == tuple(moduli) for _, kept, _ in list(_remembered)
+    )
+
+
+def _too_many(rings: list[Ring]) -> bool:
+    """A ring may keep its moduli and their reciprocals in prepared form, at twice their length."""
+    size = sum(r.bits * len(r.moduli) * (2 + 4 * r.backend.prepared_growth) / 8 for r in rings)
+    return len(rings) > _MOST_RINGS_REMEMBERED or size > REMEMBERED_BYTES
+
+
+forget_estimates = _cheapest.cache_clear
+_remembered: dict[tuple[Backend, tuple[int, ...], Reduction], Ring] = {}
+_remembering = threading.Lock()

@@ -6,7 +6,7 @@ under two callers, and neither can be interrupted.
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -19,23 +19,6 @@ SHORTEST_PIECE_SECONDS = 0.0005
 BALANCING_ROUNDS = 16
 THREAD_WAKE_SECONDS = 0.00015
 _MOST_THREADS = 1024
-
-
-def usable_cpus() -> int:
-    """The CPUs that this process may use, which under Slurm are not the whole node's."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def one_ahead(batches: Iterable[T]) -> Iterator[T]:
-    """Each batch once the next has been started, so that a GPU computes while Python converts."""
-    started = []
-    for batch in batches:
-        started.append(batch)
-        if len(started) > 1:
-            yield started.pop(0)
-    yield from started
 
 
 def in_pieces(

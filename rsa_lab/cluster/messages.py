@@ -9,6 +9,10 @@ import pickle
 from typing import Any
 
 _MARK = b"@rsa-lab@"
+BEGUN = b"@rsa-lab-begun@"
+"""Each rank's first line: the launcher has started it."""
+LOADED = b"@rsa-lab-loaded@"
+"""Its second: it has loaded Python and the libraries, and now looks for the other ranks."""
 
 
 def encode(message: Any) -> bytes:

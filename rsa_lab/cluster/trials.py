@@ -14,11 +14,12 @@ from pathlib import Path
 import gmpy2
 import numpy as np
 
-from rsa_lab.arithmetic.word import MAX_WORD_BITS, word_powers
+from rsa_lab.arithmetic.choice import choose_backend
+from rsa_lab.arithmetic.textbook.word import MAX_WORD_BITS, word_powers
 from rsa_lab.cluster.files import FileJob, on_ranks
 from rsa_lab.cluster.team import Phases, Team
 from rsa_lab.cluster.world import World
-from rsa_lab.schemes.keygen import generate_keys
+from rsa_lab.schemes.keys.generation import generate_keys
 from rsa_lab.schemes.rsa import PrivateKey, decryption, encryption
 
 SAMPLED_BLOCKS = 256
@@ -102,7 +103,12 @@ def _raw_ciphers(key: PrivateKey, count: int, backend: str) -> list[Callable[[by
             lambda data: word_powers(data, sealed, plain, key.d, key.n),
         ]
     return [
-        partial(power.of_bytes, width=a, out_width=b, backend=power.choose(count, backend, 1))
+        partial(
+            power.of_bytes,
+            width=a,
+            out_width=b,
+            backend=choose_backend(backend, 1, power.job(count)),
+        )
         for power, a, b in [(encryption(key), plain, sealed), (decryption(key), sealed, plain)]
     ]
 

@@ -8,16 +8,17 @@ import threading
 import time
 import traceback
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, NoReturn
 
+import psutil
+
 from rsa_lab.arithmetic.cuda import select_card
-from rsa_lab.arithmetic.threads import usable_cpus
 from rsa_lab.cluster import messages
 from rsa_lab.cluster.errors import ClusterError
-from rsa_lab.cluster.launcher import INSTALL_HINT
+from rsa_lab.cluster.launcher import INSTALL_HINT, OPEN_MPI_LIBRARY
 from rsa_lab.cluster.memory import check_room
 from rsa_lab.cluster.team import Team
+from rsa_lab.resources import allowed_cpus, cpu_quota
 
 
 def main(ranks: int) -> None:
@@ -47,15 +48,18 @@ def main(ranks: int) -> None:
 
 def _join(ranks: int) -> tuple[Team, tuple[str, int, bool]]:
     """This rank's team, and what the launching process is told of the world."""
-    if "OMPI_COMM_WORLD_SIZE" in os.environ:  # Else mpi4py would prefer the MPICH beside it.
-        library = "libmpi.40.dylib" if sys.platform == "darwin" else "libmpi.so.40"
-        beside = str(Path(sys.prefix, "lib", library))
-        os.environ.setdefault("MPI4PY_LIBMPI", os.pathsep.join([beside, library]))
+    if "OMPI_COMM_WORLD_SIZE" in os.environ:  # Open MPI's launcher, hidden by a site's script.
+        os.environ.setdefault("MPI4PY_LIBMPI", OPEN_MPI_LIBRARY)
     try:
+        import mpi4py
+
+        mpi4py.rc.initialize = False
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
         cause = str(error).partition("\n")[0]
         raise ClusterError(f"no MPI: {cause}; {INSTALL_HINT}, or set MPI4PY_LIBMPI") from None
+    os.write(1, messages.LOADED + b"\n")
+    MPI.Init_thread()
     world = MPI.COMM_WORLD
     vendor, version = MPI.get_vendor()
     library = f"{vendor} {'.'.join(map(str, version))}"
@@ -64,14 +68,13 @@ def _join(ranks: int) -> tuple[Team, tuple[str, int, bool]]:
             f"asked for {ranks} ranks and got a world of {world.size}: the launcher does not match "
             f"the library, {library}; check RSA_LAB_MPIEXEC, MPI4PY_LIBMPI and LD_LIBRARY_PATH"
         )
-    cpus = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(usable_cpus())
-    host = MPI.Get_processor_name()
-    places = Team(world, 1, True, _progress).allgather((host, set(cpus)))
+    cpus, host = allowed_cpus(), MPI.Get_processor_name()
+    places = Team(world, 1, True, _progress).allgather((host, cpus))
     neighbours = [rank for rank, place in enumerate(places) if place[0] == host]
-    host_cpus = len(set().union(*(places[rank][1] for rank in neighbours)))
+    host_cpus = int(min(len(set().union(*(places[rank][1] for rank in neighbours))), cpu_quota()))
     select_card(neighbours.index(world.rank))
     if world.rank == neighbours[0]:
-        check_room(len(neighbours))
+        check_room(len(neighbours), held=len(neighbours) * psutil.Process().memory_info().rss)
     threads = max(1, min(len(cpus), host_cpus // len(neighbours)))
     team = Team(world, threads, len(neighbours) > host_cpus, _progress)
     oversubscribed = any(team.allgather(team.crowded))

@@ -8,7 +8,6 @@ import queue
 import subprocess
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -20,13 +19,13 @@ import psutil
 from rsa_lab.arithmetic.operands import as_integer
 from rsa_lab.cluster import launcher, messages
 from rsa_lab.cluster.errors import ClusterError, RankFailed
+from rsa_lab.cluster.start import Start
 from rsa_lab.cluster.team import Team
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-START_SECONDS = 120.0
-"""How long the launcher may take, besides two seconds for each rank."""
+_TICK_SECONDS = 0.1
 PIECE_BYTES = 30_000
 """MPICH's launcher gives up if it must buffer 64 KB of input, so each piece awaits its receipt."""
 
@@ -50,20 +49,19 @@ class World:
             raise ValueError(f"ranks must be at least 1, not {ranks}")
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._family: set[psutil.Process] = set()
-        self._started = False
+        self._start: Start | None = Start(self.ranks)
 
     def __enter__(self) -> Self:
         self._log = tempfile.TemporaryFile()
         self._launcher = launcher.launch(self.ranks, self._log)
         try:
             threading.Thread(target=self._listen, daemon=True).start()
-            deadline = time.monotonic() + START_SECONDS + 2 * self.ranks
-            self.library, self.hosts, self.oversubscribed = self._reply(None, deadline)
+            self.library, self.hosts, self.oversubscribed = self._reply(None)
             self._family = launcher.descendants(self._launcher)
         except BaseException:
             self._end()
             raise
-        self._started = True
+        self._start = None
         return self
 
     def __exit__(self, kind: object, *_: object) -> None:
@@ -97,7 +95,7 @@ class World:
             for start in range(0, len(request), PIECE_BYTES):
                 end = start + PIECE_BYTES
                 self._send(messages.encode((request[start:end], end >= len(request))))
-                reply = self._reply(progress, float("inf"))
+                reply = self._reply(progress)
             return reply
         except BaseException:
             self._end()
@@ -125,15 +123,19 @@ class World:
             for line in output:
                 self._lines.put(line)
 
-    def _reply(self, progress: Callable[[int], object] | None, deadline: float) -> Any:
+    def _reply(self, progress: Callable[[int], object] | None) -> Any:
         chatter = b""
-        while time.monotonic() < deadline:
+        while True:
             ended = self._launcher.poll() is not None
             try:
-                line = self._lines.get(timeout=0.1)
+                line = self._lines.get(timeout=_TICK_SECONDS)
             except queue.Empty:
                 if ended:
                     raise self._death(chatter) from None
+                if self._start and (complaint := self._start.waited(_TICK_SECONDS)):
+                    raise self._error(ClusterError, complaint, chatter) from None
+                continue
+            if self._start and self._start.heard(line):
                 continue
             match messages.decode(line):
                 case ("result", value):
@@ -148,27 +150,28 @@ class World:
                     raise failure from cause
                 case None:
                     chatter = chatter[-4000:] + line
-        raise ClusterError(f"{self.ranks} ranks did not start in time; check RSA_LAB_MPIEXEC")
 
     def _death(self, chatter: bytes) -> ClusterError:
-        """The error for a launcher that has ended, with the most telling line of its output."""
+        """The error for a launcher that has ended."""
+        ended = f"the launcher ended with status {self._launcher.returncode}"
+        if self._start:
+            return self._error(ClusterError, f"the ranks did not start; {ended}", chatter)
+        complaint = f"a rank was killed or stopped, perhaps for want of memory; {ended}"
+        return self._error(RankFailed, complaint, chatter)
+
+    def _error(self, kind: type[ClusterError], complaint: str, chatter: bytes) -> ClusterError:
+        """The complaint, with the most telling line of the launcher's output."""
         self._log.seek(0)
         output = (self._log.read() + chatter).decode(errors="replace")
         lines = [words for line in output.splitlines() if (words := line.strip("=-* \t"))]
-        telling = [line for line in lines if "signal" in line.lower() or "Error: " in line]
-        said = f"the launcher ended with status {self._launcher.returncode}"
-        said += "".join(f": {line}" for line in (telling or lines)[:1])
-        error = (
-            RankFailed(f"a rank was killed or stopped, perhaps for want of memory; {said}")
-            if self._started
-            else ClusterError(f"the ranks did not start; {said}")
-        )
+        telling = [line for line in lines if "signal" in line.lower() or "error: " in line.lower()]
+        error = kind("; it said: ".join([complaint, *(telling or lines)[:1]]))
         error.add_note(output[-4000:])
         return error
 
     def _end(self) -> None:
         assert self._launcher.stdin
-        launcher.end(self._launcher, self._family)
+        launcher.end(self._launcher, self._family, grace=2 if self._start else 5)
         with suppress(BrokenPipeError):
             self._launcher.stdin.close()
         self._log.close()

@@ -1,12 +1,25 @@
 """What a notebook needs to measure a paper. docs/adding-a-paper.md is the guide."""
 
-from rsa_lab.experiments.claims import contradicted, not_testable, reproduced, reproduced_if
-from rsa_lab.experiments.columns import stack
-from rsa_lab.experiments.implementations import on_cpu, on_gmp, on_gpu, on_textbook
-from rsa_lab.experiments.keys import seeded_key
-from rsa_lab.experiments.plots import Plot
+from rsa_lab.experiments.measure.answers import exceeds
+from rsa_lab.experiments.measure.columns import stack
+from rsa_lab.experiments.measure.implementations import (
+    on_cpu,
+    on_function,
+    on_gmp,
+    on_gpu,
+    on_textbook,
+)
+from rsa_lab.experiments.measure.keys import seeded_key
+from rsa_lab.experiments.measure.timing import EmptyCell, Timed, Trial
+from rsa_lab.experiments.present.plots import Plot
 from rsa_lab.experiments.run import start_run
-from rsa_lab.experiments.timing import EmptyCell, Timed, Trial
+from rsa_lab.experiments.store.claims import (
+    contradicted,
+    inconclusive,
+    not_testable,
+    reproduced,
+    reproduced_if,
+)
 
 __all__ = [
     "EmptyCell",
@@ -14,8 +27,11 @@ __all__ = [
     "Timed",
     "Trial",
     "contradicted",
+    "exceeds",
+    "inconclusive",
     "not_testable",
     "on_cpu",
+    "on_function",
     "on_gmp",
     "on_gpu",
     "on_textbook",

@@ -1,13 +1,18 @@
 """One exponent and one modulus, applied to any number of blocks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property, reduce
+from operator import iadd
 from typing import Any, SupportsIndex
 
-from rsa_lab.arithmetic.choice import Job, choose_backend
+from rsa_lab.arithmetic.choice import on_backend
+from rsa_lab.arithmetic.chunks import in_chunks
+from rsa_lab.arithmetic.job import Job
+from rsa_lab.arithmetic.limbs import all_below
 from rsa_lab.arithmetic.operands import as_ints
-from rsa_lab.arithmetic.ring import Backend, Ring
-from rsa_lab.arithmetic.threads import one_ahead
+from rsa_lab.arithmetic.residues import Residues, from_bytes, power_crt, residues
+from rsa_lab.arithmetic.ring import Backend, Crt, Ring
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,12 +33,13 @@ class BlockPower:
         """The bytes that hold any block."""
         return (self.n.bit_length() + 7) // 8
 
-    def choose(self, count: int, backend: str | Backend, threads: int | None) -> Backend:
-        """The back end for a whole job of `count` blocks, however it is later cut up."""
-        moduli = self.primes or (self.n,)
-        bits, exponent_bits = max(moduli).bit_length(), max(self.exponents).bit_length()
-        job = Job(bits, count * len(moduli), exponent_bits, len(moduli))
-        return choose_backend(backend, threads, job)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return BlockPower, (self.n, self.exponents, self.primes)
+
+    def job(self, count: int) -> Job:
+        """A whole job of `count` blocks, however it is later cut up."""
+        bits = max(self.primes or (self.n,)).bit_length()
+        return power_job(bits, count, max(self.exponents).bit_length(), 1, len(self.primes))
 
     def chunk_blocks(self, backend: Backend) -> int:
         """How many blocks at a time keep `backend` busy, in bounded memory."""
@@ -48,33 +54,52 @@ class BlockPower:
     ) -> list[int]:
         """The powers of a caller's integers, which errors call `name`; one integer gives one."""
         values, single = as_ints(blocks, name)
-        for index, value in enumerate(values):
-            if not 0 <= value < self.n:
-                bits = self.n.bit_length()
-                raise ValueError(f"{name}[{index}] is not in [0, n) for this {bits}-bit key")
-        chosen = self.choose(len(values), backend, threads)
-        ring, step = chosen.ring([self.n]), self.chunk_blocks(chosen)
-        chunks = (values[start : start + step] for start in range(0, len(values), step))
-        results: list[int] = []
-        for batch in one_ahead(self._power(ring, ring.from_ints(chunk)) for chunk in chunks):
-            results += ring.to_ints(batch)
+        if not all_below(values, [self.n]):
+            index = next(i for i, value in enumerate(values) if not 0 <= value < self.n)
+            bits = self.n.bit_length()
+            raise ValueError(f"{name}[{index}] is not in [0, n) for this {bits}-bit key")
+
+        def work(chosen: Backend) -> list[int]:
+            powers = self.stream(
+                lambda ring, part: residues(ring, values[part]), len(values), chosen
+            )
+            return reduce(iadd, map(Residues.tolist, powers), [])
+
+        results = on_backend(backend, threads, self.job(len(values)), work)
         return results[0] if single else results  # type: ignore[return-value]
 
     def of_bytes(self, data: bytes, width: int, out_width: int, backend: Backend) -> bytes:
         """The powers of big-endian blocks of `width` bytes, as blocks of `out_width` bytes."""
-        step = self.chunk_blocks(backend) * width
-        chunks = (data[start : start + step] for start in range(0, len(data), step))
-        return b"".join(self.of_chunks(chunks, width, out_width, backend))
 
-    def of_chunks(
-        self, chunks: Iterable[bytes], width: int, out_width: int, backend: Backend
-    ) -> Iterator[bytes]:
-        """`of_bytes` for each chunk. A GPU works on one while the caller prepares the next."""
-        ring = backend.ring([self.n])
-        for batch in one_ahead(self._power(ring, ring.from_bytes(c, width)) for c in chunks):
-            yield ring.to_bytes(batch, out_width)
+        def blocks(ring: Ring, part: slice) -> Residues:
+            return from_bytes(ring, data[part.start * width : part.stop * width], width)
 
-    def _power(self, ring: Ring[Any], batch: Any) -> Any:
-        if self.primes:
-            return ring.power_crt(batch, self.exponents, (self.primes,))
-        return ring.power(batch, self.exponents)
+        powers = self.stream(blocks, len(data) // width, backend)
+        return b"".join(chunk.to_bytes(out_width) for chunk in powers)
+
+    def stream(
+        self, blocks: Callable[[Ring, slice], Residues], count: int, backend: Backend
+    ) -> Iterator[Residues]:
+        """The powers of `count` blocks, which are asked for and returned a chunk at a time."""
+        if backend not in self._rings:
+            ring = backend.make_ring([self.n], "auto")
+            self._rings[backend] = ring, ring.crt([self.primes]) if self.primes else None
+        ring, crt = self._rings[backend]
+
+        def start(part: slice) -> Residues:
+            x = blocks(ring, part)
+            return power_crt(x, self.exponents, crt) if crt else x ** self.exponents[0]
+
+        return in_chunks(start, count, self.chunk_blocks(backend))
+
+    @cached_property
+    def _rings(self) -> dict[Backend, tuple[Ring, Crt | None]]:
+        """Kept here and in no cache, so that a key's constants go with it."""
+        return {}
+
+
+def power_job(bits: int, blocks: int, exponent_bits: int, keys: int, primes: int) -> Job:
+    """Powers under keys of that many known primes, or 0. `bits` is a prime's length, or n's."""
+    if primes:
+        return Job("power_crt", bits, blocks * primes, exponent_bits, keys * primes)
+    return Job("power", bits, blocks, exponent_bits, keys)

@@ -9,10 +9,14 @@ import struct
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import BinaryIO, NamedTuple, TypeAlias
 
+from rsa_lab.arithmetic.choice import choose_backend, on_backend
 from rsa_lab.arithmetic.ring import Backend
-from rsa_lab.schemes import key_writing, oaep
+from rsa_lab.schemes import oaep
+from rsa_lab.schemes.keys import writing
+from rsa_lab.schemes.octets import split
 from rsa_lab.schemes.rsa import PrivateKey, PublicKey, decryption, encryption
 
 MAGIC = b"\x89RSALAB\n"
@@ -60,6 +64,8 @@ class Header(NamedTuple):
                 f"was encrypted for another key: wrong key (fingerprint "
                 f"{fingerprint(key).hex()[:16]}, where {header.fingerprint.hex()[:16]} is needed)"
             )
+        if header.block_bytes != encryption(key).width:
+            raise ContainerError("is damaged: its header gives a wrong length for a block")
         return header
 
     def check_size(self, body_bytes: int) -> None:
@@ -74,7 +80,7 @@ class Header(NamedTuple):
 
 def fingerprint(key: PublicKey | PrivateKey) -> bytes:
     """The SHA-256 of the public key as a DER SubjectPublicKeyInfo."""
-    return hashlib.sha256(key_writing.public_bytes(key.n, key.e, "spki-der")).digest()
+    return hashlib.sha256(writing.public_bytes(key.n, key.e, "spki-der")).digest()
 
 
 @dataclass(frozen=True)
@@ -99,26 +105,28 @@ def capacity(key: PublicKey | PrivateKey) -> int:
 def sealing(key: PublicKey, size: int, backend: str | Backend, threads: int | None) -> Blockwise:
     """From plaintext to blocks, for a job of about `size` bytes."""
     power, width = encryption(key), capacity(key)
-    padding, chosen = oaep.Padding(power.width), power.choose(size // width + 1, backend, threads)
+    padding, job = oaep.Padding(power.width), power.job(size // width + 1)
 
     def seal(data: bytes) -> bytes:
-        return b"".join(oaep.encrypt(oaep.split(data, width), padding, power, chosen))
+        work = partial(oaep.encrypt, split(data, width), padding, power)
+        return b"".join(on_backend(backend, threads, job, work))
 
-    return Blockwise(seal, width, power.chunk_blocks(chosen))
+    return Blockwise(seal, width, power.chunk_blocks(choose_backend(backend, threads, job)))
 
 
 def unsealing(key: PrivateKey, size: int, backend: str | Backend, threads: int | None) -> Blockwise:
     """From blocks to plaintext, for a job of about `size` bytes."""
     power = decryption(key)
-    padding, chosen = oaep.Padding(power.width), power.choose(size // power.width, backend, threads)
+    padding, job = oaep.Padding(power.width), power.job(size // power.width)
 
     def unseal(data: bytes) -> bytes:
+        work = partial(oaep.decrypt, split(data, power.width), padding, power)
         try:
-            return b"".join(oaep.decrypt(oaep.split(data, power.width), padding, power, chosen))
+            return b"".join(on_backend(backend, threads, job, work))
         except oaep.DecryptionError:
             raise ContainerError("is damaged: one of its blocks does not decrypt") from None
 
-    return Blockwise(unseal, power.width, power.chunk_blocks(chosen))
+    return Blockwise(unseal, power.width, power.chunk_blocks(choose_backend(backend, threads, job)))
 
 
 def write(

@@ -1,16 +1,20 @@
-"""RSA keys, and what they do to batches: raw RSA and OAEP."""
+"""RSA keys, and what they do to batches: raw RSA, OAEP and signatures."""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import SupportsIndex
 
+from rsa_lab.arithmetic.choice import on_backend
 from rsa_lab.arithmetic.operands import as_integer, as_ints
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.atomic import AnyPath
-from rsa_lab.schemes import key_writing, oaep
+from rsa_lab.schemes import oaep
 from rsa_lab.schemes.blocks import BlockPower
+from rsa_lab.schemes.keys import writing
+from rsa_lab.schemes.octets import as_byte_strings
+from rsa_lab.schemes.signatures import encoding, sign, verify
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,14 +69,43 @@ class PublicKey:
         """
         power = encryption(self)
         padding = oaep.Padding(power.width, hash, mgf_hash, label)
-        items, single = oaep.as_byte_strings(messages, "messages")
-        results = oaep.encrypt(items, padding, power, power.choose(len(items), backend, threads))
+        items, single = as_byte_strings(messages, "messages")
+        work = partial(oaep.encrypt, items, padding, power)
+        results = on_backend(backend, threads, power.job(len(items)), work)
         return results[0] if single else results  # type: ignore[return-value]
+
+    def verify(
+        self,
+        messages: Iterable[bytes],
+        signatures: Iterable[bytes],
+        padding: str = "pss",
+        hash: str = "sha256",
+        salt_length: int | None = None,
+        *,
+        backend: str | Backend = "auto",
+        threads: int | None = None,
+    ) -> list[bool]:
+        """Whether each signature is that of its message; two byte strings give a single bool.
+
+        The options are those of `sign`, except that by default a salt of any length is taken.
+        """
+        code, power = encoding(padding, self.n.bit_length(), hash, salt_length), encryption(self)
+        items, single = as_byte_strings(messages, "messages")
+        claimed, single_signature = as_byte_strings(signatures, "signatures")
+        if len(items) != len(claimed):
+            raise ValueError(f"there are {len(items)} messages and {len(claimed)} signatures")
+        work = partial(verify, items, claimed, code, power)
+        results = on_backend(backend, threads, power.job(len(items)), work)
+        return results[0] if single and single_signature else results  # type: ignore[return-value]
 
     def save(self, path: AnyPath, *, form: str = "spki", overwrite: bool = False) -> None:
         """Write the key as "spki" or "pkcs1" in PEM, "spki-der", "pkcs1-der" or "openssh"."""
-        content = key_writing.public_bytes(self.n, self.e, form)
-        key_writing.write_key(path, content, overwrite=overwrite, private=False)
+        content = writing.public_bytes(self.n, self.e, form)
+        writing.write_key(path, content, overwrite=overwrite, private=False)
+
+    @cached_property
+    def _power(self) -> BlockPower:
+        return BlockPower(self.n, (self.e,))
 
 
 @dataclass(frozen=True, repr=False)
@@ -138,8 +171,29 @@ class PrivateKey:
         """
         power = decryption(self)
         padding = oaep.Padding(power.width, hash, mgf_hash, label)
-        items, single = oaep.as_byte_strings(ciphertexts, "ciphertexts")
-        results = oaep.decrypt(items, padding, power, power.choose(len(items), backend, threads))
+        items, single = as_byte_strings(ciphertexts, "ciphertexts")
+        work = partial(oaep.decrypt, items, padding, power)
+        results = on_backend(backend, threads, power.job(len(items)), work)
+        return results[0] if single else results  # type: ignore[return-value]
+
+    def sign(
+        self,
+        messages: Iterable[bytes],
+        padding: str = "pss",
+        hash: str = "sha256",
+        salt_length: int | None = None,
+        *,
+        backend: str | Backend = "auto",
+        threads: int | None = None,
+    ) -> list[bytes]:
+        """The signature of each message; a single byte string gives a single one.
+
+        `padding` is "pss" or "pkcs1v15". By default a PSS salt is as long as the hash.
+        """
+        code, root = encoding(padding, self.n.bit_length(), hash, salt_length), decryption(self)
+        items, single = as_byte_strings(messages, "messages")
+        work = partial(sign, items, code, root, encryption(self))
+        results = on_backend(backend, threads, root.job(len(items)), work)
         return results[0] if single else results  # type: ignore[return-value]
 
     def save(
@@ -154,8 +208,12 @@ class PrivateKey:
 
         The file gets mode 0600.
         """
-        content = key_writing.private_bytes(self.n, self.e, self.d, self.primes, form, password)
-        key_writing.write_key(path, content, overwrite=overwrite, private=True)
+        content = writing.private_bytes(self.n, self.e, self.d, self.primes, form, password)
+        writing.write_key(path, content, overwrite=overwrite, private=True)
+
+    @cached_property
+    def _power(self) -> BlockPower:
+        return BlockPower(self.n, (self.d,))
 
     @cached_property
     def _by_crt(self) -> BlockPower:
@@ -164,9 +222,9 @@ class PrivateKey:
 
 def encryption(key: PublicKey | PrivateKey) -> BlockPower:
     """m → m^e mod n."""
-    return BlockPower(key.n, (key.e,))
+    return key.public_key._power
 
 
 def decryption(key: PrivateKey, *, crt: bool = True) -> BlockPower:
     """c → c^d mod n, by CRT if `crt` is true and the key knows its primes."""
-    return key._by_crt if crt and key.primes else BlockPower(key.n, (key.d,))
+    return key._by_crt if crt and key.primes else key._power

@@ -8,15 +8,14 @@ import threading
 
 import pytest
 
-from rsa_lab.arithmetic import auto
-from rsa_lab.arithmetic.job import Job
-from rsa_lab.arithmetic.threads import in_pieces, one_ahead
+from rsa_lab.arithmetic.chunks import one_ahead
+from rsa_lab.arithmetic.threads import in_pieces
 
 HEAVY = "{'numba', 'llvmlite', 'pandas', 'matplotlib', 'mpi4py', 'cuda'}"
 TEXTBOOK_CALL = """
 import rsa_lab
 from rsa_kernels.textbook.sums import add_rows
-from rsa_lab.arithmetic.textbook import TextbookBackend
+from rsa_lab.arithmetic.textbook.backend import TextbookBackend
 ring = TextbookBackend().ring([7])
 five = ring.from_ints([5])
 print(*ring.to_ints(ring.add(five, five)), len(add_rows.stats.cache_hits))
@@ -33,30 +32,10 @@ def test_importing_and_a_small_call_load_nothing_heavy():
     assert run(f"import sys, rsa_lab; {call}; print({HEAVY} & set(sys.modules))") == "set()"
 
 
-def test_auto_loads_the_kernels_once_the_work_repays_them():
-    code = """
-import sys
-from rsa_lab.arithmetic import auto
-auto.cpu_seconds = lambda job, threads: 0.0
-job = auto.Job(2048, 64, 2048)
-print(*(auto.fastest(job, 1) for _ in range(20)))
-"""
-    choices = run(code).split()
-    assert choices[0] == "gmp"
-    assert choices[-1] == "cpu"
-
-
-def test_auto_leaves_a_cpu_without_fused_multiply_add_to_gmp(monkeypatch):
-    job = Job(2048, 10_000, 2048)
-    assert auto.cpu_seconds(job, 1) < 1e3
-    monkeypatch.setattr(auto, "has_fused_multiply_add", lambda: False)
-    assert auto.fastest(job, 1) == "gmp"
-
-
 def test_a_second_process_finds_the_kernel_cached_and_a_damaged_cache_heals(tmp_path):
     assert run(TEXTBOOK_CALL, RSA_LAB_CACHE=str(tmp_path)) == "3 0"
     assert run(TEXTBOOK_CALL, RSA_LAB_CACHE=str(tmp_path)) == "3 1"
-    for path in tmp_path.rglob("*.nb?"):
+    for path in tmp_path.rglob("rsa_kernels.*"):
         path.write_bytes(path.read_bytes()[:40])
     assert run(TEXTBOOK_CALL, RSA_LAB_CACHE=str(tmp_path)) == "3 0"
     assert run(TEXTBOOK_CALL, RSA_LAB_CACHE=str(tmp_path)) == "3 1"

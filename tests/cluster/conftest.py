@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import psutil
 import pytest
 
@@ -12,6 +14,18 @@ def mpi():
         launcher.find_launcher()
     except ClusterError as error:
         pytest.skip(str(error))
+
+
+def ranks_and_helpers():
+    """Our descendants, less the resource tracker that an earlier test's process pool has left."""
+    family = psutil.Process().children(recursive=True)
+    return [p for p in family if "multiprocessing.resource_tracker" not in _command(p)]
+
+
+def _command(process):
+    with suppress(psutil.Error):
+        return " ".join(process.cmdline())
+    return ""
 
 
 @pytest.fixture

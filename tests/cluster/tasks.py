@@ -7,8 +7,8 @@ from pathlib import Path
 
 import psutil
 
-from rsa_lab.arithmetic.cuda import card
-from rsa_lab.arithmetic.gmp import GmpBackend
+from rsa_lab.arithmetic.cuda.runtime import card
+from rsa_lab.arithmetic.gmp.backend import GmpBackend
 
 
 class SmallChunks(GmpBackend):
@@ -49,6 +49,10 @@ def tag_parts(team, data, width):
 
 def chosen_cards(team):
     return team.allgather(card._selected)
+
+
+def nodes(team):
+    return team.allgather(os.environ.get("SLURMD_NODENAME"))
 
 
 def is_alive(process):

@@ -2,6 +2,7 @@ import os
 import pty
 import re
 import resource
+import shlex
 import signal
 import stat
 import subprocess
@@ -14,8 +15,8 @@ import pytest
 
 from rsa_lab import generate_key, load_key
 from rsa_lab.cli import main
+from tests.arithmetic.cuda.emulator import emulator_environment
 from tests.cluster.tasks import assert_all_end
-from tests.cuda.emulator import emulator_environment
 from tests.openssl import openssl
 
 TEXT = bytes(range(256)) * 20
@@ -100,6 +101,26 @@ def test_the_input_may_be_a_pipe():
     subprocess.run([*COMMAND, "encrypt", "--key", "key", "/dev/stdin", "piped"], input=TEXT)
     assert run("decrypt --key key piped out") == 0
     assert Path("out").read_bytes() == TEXT
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ("cat plain | {} --key key --password-file /dev/stdin /dev/stdin out", "read only once"),
+        ("{} --key /dev/fd/0 /dev/stdin out < key", "read only once"),
+        ("{} --key key --force plain /dev/stdout >> sealed", "An open stream"),
+        (
+            "mkdir in; ln -s /dev/fd/3 in/link; {} --key key --force plain in/link 3>> sealed",
+            "An open stream",
+        ),
+    ],
+)
+def test_a_stream_is_not_read_twice_and_the_file_behind_one_is_not_replaced(line, complaint):
+    before = contents()
+    command = line.format(shlex.join([*COMMAND, "encrypt"]))
+    done = subprocess.run(command, shell=True, capture_output=True, text=True)
+    assert (done.returncode, contents()) == (2, before)
+    assert complaint in done.stderr
 
 
 @pytest.mark.parametrize(

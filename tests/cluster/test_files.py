@@ -2,7 +2,6 @@ import os
 import random
 import stat
 
-import psutil
 import pytest
 
 from rsa_lab import generate_key
@@ -11,6 +10,7 @@ from rsa_lab.cluster import trials
 from rsa_lab.cluster.errors import RankFailed
 from rsa_lab.cluster.files import FileJob
 from rsa_lab.schemes.container import ContainerError
+from tests.cluster.conftest import ranks_and_helpers
 from tests.cluster.tasks import SmallChunks, Stalling
 
 KEY = generate_key(1024, seed=1)
@@ -57,9 +57,11 @@ def test_a_killed_rank_leaves_the_old_output_and_no_secret_was_in_sight(tmp_path
 
     def kill_a_rank(_):
         if not in_sight:
-            family = psutil.Process().children(recursive=True)
+            family = ranks_and_helpers()
             in_sight.extend(f"{p.cmdline()} {p.environ()}" for p in family)
-            next(p for p in family if not p.children()).kill()
+            next(
+                p for p in family if not p.children() and "rsa_lab.cluster.worker" in p.cmdline()
+            ).kill()
 
     (tmp_path / "out").write_text("precious")
     slow = FileJob(KEY, sealed, Stalling())

@@ -9,11 +9,14 @@ import psutil
 import pytest
 
 from rsa_lab import PrivateKey, generate_key
-from rsa_lab.arithmetic.threads import usable_cpus
-from rsa_lab.cluster import launcher, trials, world
+from rsa_lab.cluster import launcher, trials
 from rsa_lab.cluster.errors import ClusterError, RankFailed
+from rsa_lab.cluster.messages import BEGUN, LOADED
+from rsa_lab.cluster.start import Start
 from rsa_lab.cluster.world import World, describe_mpi
+from rsa_lab.resources import usable_cpus
 from tests.cluster import tasks
+from tests.cluster.conftest import ranks_and_helpers
 
 pytestmark = pytest.mark.usefixtures("mpi", "no_process_left")
 
@@ -22,10 +25,6 @@ pytestmark = pytest.mark.usefixtures("mpi", "no_process_left")
 def three(mpi):
     with World(3) as started:
         yield started
-
-
-def ranks_and_helpers():
-    return psutil.Process().children(recursive=True)
 
 
 def test_each_rank_gets_its_arguments_and_results_keep_their_order(three):
@@ -85,6 +84,7 @@ def test_a_wrong_result_is_noticed(three):
 
 def test_mpi_is_described_without_paths_and_without_joining_it():
     assert re.fullmatch(r"[\w ]+ [\d.]+ through [\w.]+", describe_mpi())
+    assert launcher.installed_mpi() == describe_mpi()
     assert "mpi4py.MPI" not in sys.modules
 
 
@@ -139,7 +139,10 @@ def test_a_sites_launcher_is_used_with_its_options(tmp_path, monkeypatch):
     ("body", "complaint"),
     [
         ('shift 2; "$@" & "$@"', "asked for 2 ranks and got a world of 1"),
-        ("echo no such partition >&2; exit 3", "did not start.* status 3: no such partition"),
+        (
+            "echo no such partition >&2; exit 3",
+            "did not start.* status 3; it said: no such partition",
+        ),
     ],
 )
 def test_a_launcher_that_does_not_deliver_is_named(tmp_path, monkeypatch, body, complaint):
@@ -148,11 +151,35 @@ def test_a_launcher_that_does_not_deliver_is_named(tmp_path, monkeypatch, body, 
         pass
 
 
-def test_a_launcher_that_hangs_is_given_up(tmp_path, monkeypatch):
-    monkeypatch.setenv("RSA_LAB_MPIEXEC", tasks.script(tmp_path / "site", "sleep 60"))
-    monkeypatch.setattr(world, "START_SECONDS", -1.5)
-    with pytest.raises(ClusterError, match="did not start in time"), World(1):
+@pytest.mark.parametrize(
+    ("body", "complaint"),
+    [
+        ("echo waiting for CPUs >&2", "started 0 of 2 in 1 s.*it said: waiting for CPUs"),
+        (f"echo {BEGUN.decode()} {LOADED.decode()}", "started 1 of 2"),
+        (f"echo {2 * (BEGUN + LOADED).decode()}", "did not find each other"),
+    ],
+)
+def test_a_start_that_hangs_is_given_up_and_its_stage_named(tmp_path, monkeypatch, body, complaint):
+    monkeypatch.setenv("RSA_LAB_MPIEXEC", tasks.script(tmp_path / "site", f"{body}; sleep 60"))
+    monkeypatch.setenv("RSA_LAB_START_SECONDS", "1")
+    with pytest.raises(ClusterError, match=f"did not start in time.*{complaint}"), World(2):
         pass
+
+
+def test_a_silent_launcher_gets_ten_seconds_but_a_slow_file_system_minutes(monkeypatch):
+    monkeypatch.delenv("RSA_LAB_START_SECONDS", raising=False)
+    assert "started 0 of 64" in Start(64).waited(10)
+    start = Start(2)
+    assert start.heard(b"0: " + BEGUN)
+    assert not start.waited(100)
+    assert "Python did not load" in start.waited(100)
+
+
+@pytest.mark.parametrize("seconds", ["soon", "0", "nan"])
+def test_patience_must_be_a_number(monkeypatch, seconds):
+    monkeypatch.setenv("RSA_LAB_START_SECONDS", seconds)
+    with pytest.raises(ValueError, match="RSA_LAB_START_SECONDS must be a positive number"):
+        World(2)
 
 
 @pytest.mark.parametrize(
@@ -178,7 +205,7 @@ def test_a_missing_mpi4py_is_named(monkeypatch):
 
 
 def test_more_ranks_than_memory_holds_are_refused_before_any_starts(monkeypatch):
-    for variable in launcher.SITE_VARIABLES:
+    for variable in ("RSA_LAB_MPIEXEC", "SLURM_JOB_ID"):
         monkeypatch.delenv(variable, raising=False)
     monkeypatch.setattr(subprocess, "Popen", None)
     with pytest.raises(ClusterError, match="1,000,000 ranks need about"), World(10**6):

@@ -1,10 +1,12 @@
+import hashlib
 import random
 
 import numpy as np
 import pytest
 
 from rsa_lab import generate_key
-from rsa_lab.schemes.oaep import HASHES, Padding
+from rsa_lab.schemes.oaep import Padding
+from rsa_lab.schemes.octets import HASHES, masks
 from tests.cluster.tasks import SmallChunks
 from tests.openssl import openssl_oaep
 from tests.schemes.test_rsa import BACKENDS, rows_by_key
@@ -58,7 +60,7 @@ def forged(key, *, first=b"\0", data_mask=0):
     padding = Padding(151)
     block = bytearray(padding.pad([b""], bytes(32)))
     block[33:] = (int.from_bytes(block[33:]) ^ data_mask).to_bytes(118)
-    seed = padding._masks(np.array([block[33:]], np.uint8), 32).tobytes()
+    seed = masks(hashlib.sha256, np.array([block[33:]], np.uint8), 32).tobytes()
     return key.public_key.encrypt_raw(int.from_bytes(first + seed + block[33:])).to_bytes(151)
 
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rsa_lab import PrivateKey, PublicKey, generate_key
-from rsa_lab.arithmetic.gmp import GmpBackend
-from rsa_lab.schemes import pmkrsa
-from rsa_lab.schemes.chunk_matrix import encrypt_matrix
-from rsa_lab.schemes.pmkrsa_format import HEADER_BYTES, Layout
+from rsa_lab.arithmetic.gmp.backend import GmpBackend
+from rsa_lab.schemes.pmkrsa import scheme as pmkrsa
+from rsa_lab.schemes.pmkrsa.layout import HEADER_BYTES, Layout
+from rsa_lab.schemes.pmkrsa.matrix import encrypt_matrix
 
 KEYS = pmkrsa.generate_keys(3, 256, seed=1, backend="gmp")
 PUBLIC = [key.public_key for key in KEYS]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from rsa_lab import PrivateKey, PublicKey, generate_key
+from rsa_lab.arithmetic.choice import choose_backend
 from rsa_lab.schemes.rsa import decryption, encryption
 from tests.cluster.tasks import SmallChunks
 from tests.vectors import vector_rows
@@ -54,7 +55,7 @@ def test_every_block_of_a_toy_key_comes_back_even_multiples_of_a_prime(backend, 
 def test_blocks_go_from_bytes_to_bytes(backend, prime_count):
     key = generate_key(521, prime_count=prime_count, seed=1)
     blocks = [bytes(65), b"\xff" * 65, *(random.Random(i).randbytes(65) for i in range(9))]
-    chosen = encryption(key).choose(len(blocks), backend, 1)
+    chosen = choose_backend(backend, 1, encryption(key).job(len(blocks)))
     sealed = encryption(key).of_bytes(b"".join(blocks), 65, 66, chosen)
     assert sealed == b"".join(pow(int.from_bytes(b), key.e, key.n).to_bytes(66) for b in blocks)
     assert decryption(key).of_bytes(sealed, 66, 65, chosen) == b"".join(blocks)

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rsa_lab import generate_key
-from rsa_lab.schemes.dual_rsa import generate_dual_keys
-from rsa_lab.schemes.multi_power import generate_multi_power_key
-from rsa_lab.schemes.signed_messages import decrypt_and_verify, sign_and_encrypt
+from rsa_lab.schemes.variants.dual_rsa import generate_dual_keys
+from rsa_lab.schemes.variants.multi_power import generate_multi_power_key
+from rsa_lab.schemes.variants.signed_messages import decrypt_and_verify, sign_and_encrypt
 
 on_every_backend = pytest.mark.parametrize("backend", ["gmp", "cpu", "textbook"])
 seeds = st.integers(0, 1000)

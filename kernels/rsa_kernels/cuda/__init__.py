@@ -6,7 +6,8 @@ of a warp holds it in registers, each thread an equal run of limbs. Read in this
     intrinsics   what Python cannot say: carry chains, vector loads, unrolling
     group        addition across a group of threads
     montgomery   and barrett: the two modular products
-    modular      the kernels: add, multiply, power
+    modular      the kernels: add, multiply, weighted sum, product of a run, power
+    constants    what a product needs of each modulus
     per_message  the papers' design, one thread for each number
     rows         moving limbs and bytes about
     ntt          huge numbers, which do not fit a warp's registers

@@ -9,14 +9,14 @@ in which the exponentiation kernel takes twice the registers on an A100, and spi
 import hashlib
 import importlib
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import NamedTuple
-from uuid import uuid4
 
-from rsa_kernels.cache import cache_folder, source_digest
+import numpy as np
+
+from rsa_kernels.cache import cache_folder, read_entry, source_digest, write_entry
 
 Capability = tuple[int, int]
 
@@ -29,6 +29,8 @@ class Kernel(NamedTuple):
     module: str
     name: str
     options: tuple[int | str, ...] = ()
+    least_capability: Capability = (7, 0)
+    """The oldest card that has every instruction it uses."""
 
     def __str__(self) -> str:
         return "-".join(map(str, (self.module, self.name, *self.options)))
@@ -57,9 +59,11 @@ def is_cached(kernel: Kernel, capability: Capability) -> bool:
 
 
 def _intermediate_code(kernel: Kernel, capability: Capability) -> bytes:
-    target = min(capability, _PORTABLE_CAPABILITY)
+    target = max(min(capability, _PORTABLE_CAPABILITY), kernel.least_capability)
 
     def compile_() -> bytes:
+        # numba-cuda 0.30 looks this alias up, and NumPy 2.5 no longer has it.
+        vars(np).setdefault("row_stack", np.vstack)
         from rsa_kernels.cuda.intrinsics import compile_kernel
 
         function = getattr(importlib.import_module(f"{__package__}.{kernel.module}"), kernel.name)
@@ -104,21 +108,8 @@ def _architecture(capability: Capability) -> str:
 
 
 def _cached(name: str, make: Callable[[], bytes]) -> bytes:
-    """The cache's file of that name, made if it is missing or damaged. A checksum leads it."""
-    folder = cache_folder("cuda", toolchain_digest())
-    if folder is None:
-        return make()
-    with suppress(OSError):
-        checksum, _, content = (folder / name).read_bytes().partition(b"\n")
-        if checksum == _checksum(content):
-            return content
-    content = make()
-    draft = folder / f"{uuid4().hex}.draft"
-    with suppress(OSError):
-        draft.write_bytes(_checksum(content) + b"\n" + content)
-        draft.replace(folder / name)
+    """The cache's file of that name, made if it is missing or damaged."""
+    entry = "cuda", toolchain_digest(), name
+    if (content := read_entry(*entry)) is None:
+        write_entry(content := make(), *entry)
     return content
-
-
-def _checksum(content: bytes) -> bytes:
-    return b"// " + hashlib.sha256(content).hexdigest().encode()

@@ -22,9 +22,9 @@ Word: TypeAlias = Any
 """A machine integer. Numba widens arithmetic to 64 bits, so kernels cast results back."""
 Limbs: TypeAlias = Any
 """A tuple of uint32."""
-Bytes: TypeAlias = Annotated[Any, types.CPointer(types.uint8)]
-Words: TypeAlias = Annotated[Any, types.CPointer(types.uint32)]
-Longs: TypeAlias = Annotated[Any, types.CPointer(types.uint64)]
+BytePointer: TypeAlias = Annotated[Any, types.CPointer(types.uint8)]
+WordPointer: TypeAlias = Annotated[Any, types.CPointer(types.uint32)]
+LongPointer: TypeAlias = Annotated[Any, types.CPointer(types.uint64)]
 
 WARP = 32
 _WORD = ir.IntType(32)

@@ -7,7 +7,7 @@ from numba import cuda
 from rsa_kernels.cuda.intrinsics import (
     Columns,
     Limbs,
-    Words,
+    WordPointer,
     add_row,
     add_word,
     columns_of,
@@ -29,7 +29,7 @@ def _round(columns: Columns, limb: int, a: Limbs) -> tuple[Columns, int]:
 def multiplies(limbs: int) -> Callable[..., None]:
     zero = zero_limbs(limbs)
 
-    def kernel(words: Words, repeats: int) -> None:
+    def kernel(words: WordPointer, repeats: int) -> None:
         """repeats · limbs² wide multiplies in each thread, on its own `limbs` words."""
         a = load_limbs(words, limbs * cuda.grid(1), 4, zero)
         columns = add_row(columns_of(a), a, a[0])

@@ -5,13 +5,13 @@ from typing import NamedTuple
 from numba import cuda
 from numba.cuda.types import int64, uint32, uint64
 
-from rsa_kernels.cuda.intrinsics import Bytes, Word, Words, device
+from rsa_kernels.cuda.intrinsics import BytePointer, Word, WordPointer, device
 
 
 class Rows(NamedTuple):
     """`count` numbers, `stride` limbs apart. Fewer rows than items repeat."""
 
-    data: Words
+    data: WordPointer
     count: int  # type: ignore[assignment]
     stride: int
 
@@ -34,7 +34,7 @@ def _my_place(width: int) -> tuple[int, int]:
     return row, cuda.grid(1) - row * width
 
 
-def gather(out: Rows, source: Rows, indices: Words, indexed: int) -> None:
+def gather(out: Rows, source: Rows, indices: WordPointer, indexed: int) -> None:
     """out[i] = source[indices[i]], or source[i] if not `indexed`; rows are cut or zero-padded."""
     item, limb = _my_place(out.stride)
     if item < out.count:
@@ -53,7 +53,14 @@ def shift_right(out: Rows, source: Rows, shifts: Rows) -> None:
         out.data[cuda.grid(1)] = (uint64(high) << uint64(32) | uint64(low)) >> uint64(shift & 31)
 
 
-def from_bytes(out: Rows, data: Bytes, width: int) -> None:
+def mark_nonzero(marks: BytePointer, source: Rows) -> None:
+    """marks[i] = 1 where source[i] has a limb that is not zero. The others are left alone."""
+    item, _ = _my_place(source.stride)
+    if item < source.count and source.data[cuda.grid(1)]:
+        marks[item] = 1
+
+
+def from_bytes(out: Rows, data: BytePointer, width: int) -> None:
     """Big-endian numbers of `width` bytes as rows."""
     item, limb = _my_place(out.stride)
     if item < out.count:
@@ -63,7 +70,7 @@ def from_bytes(out: Rows, data: Bytes, width: int) -> None:
         out.data[cuda.grid(1)] = word
 
 
-def to_bytes(out: Bytes, width: int, source: Rows) -> None:
+def to_bytes(out: BytePointer, width: int, source: Rows) -> None:
     """The low `width` bytes of each row, big-endian."""
     item, column = _my_place(width)
     if item < source.count:

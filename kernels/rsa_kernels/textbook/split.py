@@ -1,23 +1,27 @@
-"""The parts of one exponentiation that separate threads can run. Each uses the first modulus."""
+"""The parts of one exponentiation that separate threads can run."""
 
-import numpy as np
+from collections.abc import Callable
 
 from rsa_kernels.jit import kernel
 from rsa_kernels.textbook.batches import Moduli, modulus_of
 from rsa_kernels.textbook.natural import Limbs, Rows, bit
 from rsa_kernels.textbook.power import modular_multiply
 
+GmpOperation = Callable[[int, int, int], None]
+"""A function of GMP such as mpz_mul. It takes the addresses of its result and two operands."""
+
 
 @kernel
-def multiply_repeatedly(x: Limbs, a: Limbs, count: int, moduli: Moduli) -> None:
+def multiply_repeatedly(
+    x: int, a: int, n: int, count: int, multiply: GmpOperation, reduce: GmpOperation
+) -> None:
     """x = x · a^count mod n, by `count` products: a thread's share in Ayub et al.'s program.
 
-    A plain number times one in working form is a plain number, so x is never converted.
+    Theirs is a compiled loop around GMP, as this is. x, a and n are addresses of GMP's integers.
     """
-    modulus, base = modulus_of(moduli, 0), np.empty_like(x)
-    modular_multiply(base, a, modulus.enter, modulus)
     for _ in range(count):
-        modular_multiply(x, x, base, modulus)
+        multiply(x, x, a)
+        reduce(x, x, n)
 
 
 @kernel

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from rsa_kernels.jit import kernel, subroutine
 
-Words = NDArray[np.uint32]
+Strip = NDArray[np.uint32]
 Octets = NDArray[np.uint8]
 
 STRIP = 512
@@ -13,7 +13,7 @@ STRIP = 512
 
 
 @subroutine
-def multiply_words(a: Words, b: Words, modulus: np.uint32) -> None:
+def multiply_words(a: Strip, b: Strip, modulus: np.uint32) -> None:
     """a = a · b mod modulus, item by item. Needs a, b < 2^16. b may alias a."""
     for i in range(len(a)):
         a[i] = np.uint32(a[i] * b[i]) % modulus

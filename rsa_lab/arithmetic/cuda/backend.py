@@ -1,22 +1,20 @@
-"""The `cuda` back end and its knobs."""
+"""The table of the `cuda` back end."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import SupportsInt
+from typing import ClassVar
 
-from rsa_lab.arithmetic.cuda.card import Card, find_card
-from rsa_lab.arithmetic.cuda.device import current_device
-from rsa_lab.arithmetic.cuda.huge import products
-from rsa_lab.arithmetic.cuda.huge.ring import CudaHugeRing
-from rsa_lab.arithmetic.cuda.huge.selfcheck import checked_device
-from rsa_lab.arithmetic.cuda.ring import CudaRing
-from rsa_lab.arithmetic.cuda.rows import DeviceRows
-from rsa_lab.arithmetic.cuda.selfcheck import check_moduli, check_ring
-from rsa_lab.arithmetic.cuda.shapes import WARP, Shape, best_shape
-from rsa_lab.arithmetic.cuda.speed import checked_widths
-from rsa_lab.arithmetic.limbs import LIMB_BITS, uses_montgomery
-from rsa_lab.arithmetic.ring import MAX_POWER_BITS, Backend, Reduction, Ring
+from rsa_lab.arithmetic.cuda import costs
+from rsa_lab.arithmetic.cuda.groups.method import Groups
+from rsa_lab.arithmetic.cuda.groups.per_message import PerMessage
+from rsa_lab.arithmetic.cuda.ntt.method import Ntt
+from rsa_lab.arithmetic.cuda.ring import CudaKnobs
+from rsa_lab.arithmetic.cuda.rns.method import Rns
+from rsa_lab.arithmetic.cuda.runtime.card import find_card
+from rsa_lab.arithmetic.cuda.runtime.device import current_device
+from rsa_lab.arithmetic.ring import Table
+from rsa_lab.resources import cpu_model
 
 _CHUNK_BYTES = 1 << 25
 _CHUNKS_IN_MEMORY = 64
@@ -24,39 +22,45 @@ _CHUNKS_IN_MEMORY = 64
 
 
 @dataclass(frozen=True)
-class CudaBackend(Backend):
+class CudaBackend(CudaKnobs):
     """Our GPU kernels. Making one needs no card; making a ring does."""
 
     name = "cuda"
+    methods: ClassVar[Table] = (Groups, Rns, PerMessage, Ntt)
     prepared_growth = 16
-    block_size: int = 128
-    """Threads in a block: a multiple of 32."""
-    thread_per_message: bool = False
-    """Exponentiate as the papers do, with one thread for each number."""
 
-    def __post_init__(self) -> None:
-        if self.block_size not in range(WARP, 1025, WARP):
-            raise ValueError(f"block_size must be a multiple of 32 to 1024, not {self.block_size}")
+    def table(self) -> Table:
+        if self.thread_per_message:
+            return PerMessage, Ntt
+        return tuple(method for method in self.methods if method is not PerMessage)
 
-    def make_ring(self, moduli: Sequence[int], reduction: Reduction) -> Ring[DeviceRows]:
-        card, bits = find_card(), max(moduli).bit_length()
-        if bits > MAX_POWER_BITS:
-            checked_device()
-            return CudaHugeRing(self, moduli, reduction)
-        method: Reduction = "montgomery" if uses_montgomery(moduli, reduction) else "barrett"
+    def asking_seconds(self) -> float:
+        return 0.0 if "cuda.bindings.driver" in sys.modules else costs.START.value
 
-        def checked_shape(count: int) -> Shape:
-            shape = best_shape(bits, count, method, card.multiprocessors)
-            _check_once(card, self.thread_per_message, method, shape)
-            return shape
+    def suits_auto(self) -> bool:
+        return not find_card().emulated
 
-        return CudaRing(self, moduli, reduction, checked_shape)
+    def unfamiliar_hardware(self) -> str:
+        card = find_card()
+        return f"{card.name} {card.multiprocessors} {cpu_model()}"
 
-    def multiply(self, a: Sequence[int], b: Sequence[int]) -> list[int]:
-        return products.multiply(checked_device(), a, b)
+    def staged_power(
+        self, bases: Sequence[int], exponent: int, modulus: int
+    ) -> Callable[[], Callable[[], list[int]]]:
+        """A batch of powers in three steps, so that the card's part can be timed alone.
 
-    def staged_product(self, a: int, b: int) -> Callable[[], SupportsInt]:
-        return products.staged_product(checked_device(), a, b)
+        This call uploads the bases. Calling its result exponentiates and waits, and calling the
+        result of that fetches the powers.
+        """
+        ring = self.ring([modulus])
+        batch = ring.from_ints(bases)
+
+        def powers() -> Callable[[], list[int]]:
+            result = ring.power(batch, [exponent])
+            ring.wait()
+            return lambda: ring.to_ints(result)
+
+        return powers
 
     def free_bytes(self) -> int:
         return current_device().free_bytes()
@@ -64,12 +68,3 @@ class CudaBackend(Backend):
     def chunk_items(self, bits: int) -> int:
         size = min(_CHUNK_BYTES, find_card().memory_bytes // _CHUNKS_IN_MEMORY)
         return max(1, 8 * size // max(bits, 1024))
-
-
-@cache
-def _check_once(card: Card, thread_per_message: bool, method: Reduction, shape: Shape) -> None:
-    moduli = check_moduli(LIMB_BITS * shape.width, odd=method == "montgomery")
-    backend = CudaBackend(thread_per_message=thread_per_message)
-    ring = CudaRing(backend, moduli, method, lambda _: shape)
-    check_ring(ring, f"the {method} kernels of shape {shape} on {card.name}")
-    checked_widths.add(shape.width)

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rsa_kernels.cuda.build import Kernel
-from rsa_lab.arithmetic.cuda.device import Buffer, Device
-from rsa_lab.arithmetic.limbs import Rows
-from rsa_lab.arithmetic.ring import Indices
+from rsa_lab.arithmetic.cuda.groups.shapes import WARP
+from rsa_lab.arithmetic.cuda.runtime.device import STAGE_BYTES, Buffer, Device
+from rsa_lab.arithmetic.limbs import Rows, pack_ints, unpack_ints
+from rsa_lab.arithmetic.ring import Choices, Indices
 
 _BLOCK = 256
 _MOST_THREADS = 2**32 - _BLOCK
@@ -32,6 +34,20 @@ class DeviceRows:
         """The fields of a kernel's Rows parameter."""
         return self.buffer.address + 4 * self.offset, self.count, self.limbs
 
+    def part(self, start: int, stop: int) -> "DeviceRows":
+        """A view of some of the rows, for a kernel to read."""
+        return DeviceRows(self.buffer, stop - start, self.limbs, self.offset + start * self.limbs)
+
+
+def fields(*batches: DeviceRows) -> list[int]:
+    """The arguments for that many Rows parameters."""
+    return [field for batch in batches for field in batch.arguments]
+
+
+def block_for(threads: int, block: int) -> int:
+    """`block`, or fewer warps if that many threads need fewer."""
+    return min(block, -(-threads // WARP) * WARP)
+
 
 def empty(device: Device, count: int, limbs: int) -> DeviceRows:
     _check_size(4 * count * limbs)
@@ -43,9 +59,30 @@ def upload(device: Device, rows: Rows) -> DeviceRows:
     return DeviceRows(device.upload(rows), *rows.shape)
 
 
-def download(rows: DeviceRows) -> Rows:
-    data = rows.buffer.device.download(rows.buffer, 4 * rows.count * rows.limbs)
-    return data.view(np.uint32).reshape(rows.count, rows.limbs)
+def from_ints(device: Device, values: Sequence[int], limbs: int) -> DeviceRows:
+    """Non-negative ints, packed straight into pinned memory; OverflowError if one does not fit."""
+    if 4 * limbs > STAGE_BYTES:
+        return upload(device, pack_ints(values, limbs))
+
+    def fill(part: slice, stage: NDArray[np.uint8]) -> None:
+        pack_ints(values[part], limbs, stage.view(np.uint32).reshape(-1, limbs))
+
+    _check_size(4 * len(values) * limbs)
+    return DeviceRows(device.write(len(values), 4 * limbs, fill), len(values), limbs)
+
+
+def to_ints(rows: DeviceRows) -> list[int]:
+    device, size = rows.buffer.device, 4 * rows.limbs
+    values: list[int] = []
+
+    def use(_: object, data: NDArray[np.uint8]) -> None:
+        values.extend(unpack_ints(data.view(np.uint32).reshape(-1, rows.limbs)))
+
+    if size > STAGE_BYTES:
+        use(None, device.download(rows.buffer, rows.count * size))
+    else:
+        device.read(rows.buffer, rows.count, size, use)
+    return values
 
 
 def from_bytes(device: Device, data: bytes, width: int, limbs: int) -> DeviceRows:
@@ -67,13 +104,6 @@ def to_bytes(rows: DeviceRows, width: int, needed: int) -> bytes:
     return octets[:, -width:].tobytes()
 
 
-def resized(rows: DeviceRows, limbs: int) -> DeviceRows:
-    """The rows with zero limbs added at the top, or with their top limbs cut off."""
-    if limbs == rows.limbs:
-        return rows
-    return _fill(empty(rows.buffer.device, rows.count, limbs), _GATHER, *rows.arguments, 0, False)
-
-
 def take(rows: DeviceRows, indices: Indices) -> DeviceRows:
     if len(indices) and not -rows.count <= indices.min() <= indices.max() < rows.count:
         raise IndexError(f"an index is outside a batch of {rows.count}")
@@ -90,6 +120,14 @@ def concatenate(batches: Sequence[DeviceRows]) -> DeviceRows:
         _fill(replace(out, count=batch.count, offset=offset), _GATHER, *batch.arguments, 0, False)
         offset += batch.count * out.limbs
     return out
+
+
+def are_zero(rows: DeviceRows) -> Choices:
+    """Only a byte for each row comes back."""
+    device, kernel = rows.buffer.device, Kernel("rows", "mark_nonzero")
+    marks = device.upload(np.zeros(rows.count, np.uint8))
+    device.launch(kernel, rows.count * rows.limbs, _BLOCK, marks, marks.address, *rows.arguments)
+    return np.logical_not(device.download(marks, rows.count))
 
 
 def shifted_right(rows: DeviceRows, shifts: DeviceRows) -> DeviceRows:

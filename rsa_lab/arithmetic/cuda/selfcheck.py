@@ -1,10 +1,14 @@
 """Before a shape's kernels are first used on a card, they must agree with gmpy2."""
 
+import math
 import random
 from itertools import chain
 from typing import Any
 
-from rsa_lab.arithmetic.gmp import GmpBackend
+import numpy as np
+
+from rsa_lab.arithmetic.cuda import rows
+from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.arithmetic.ring import Ring
 from rsa_lab.arithmetic.stress import stressing_moduli, stressing_residues
 
@@ -24,7 +28,7 @@ def check_moduli(bits: int, *, odd: bool) -> list[int]:
     return [ones, runs, scrambled, stressing_moduli(bits - 37, 3, source, odd=odd)[-1]]
 
 
-def check_ring(ring: Ring[Any], description: str) -> None:
+def check_ring(ring: Ring, description: str) -> None:
     """Compare every operation with gmpy2's, on operands that make carries ripple."""
     source, oracle = random.Random(0), GmpBackend().make_ring(ring.moduli, "auto")
 
@@ -33,10 +37,10 @@ def check_ring(ring: Ring[Any], description: str) -> None:
         return list(chain.from_iterable(zip(*pools, strict=True)))
 
     a, b = operands(0), operands(8)
-    width = -(-max(ring.moduli).bit_length() // 8)
-    data = b"".join(x.to_bytes(width) for x in reversed(a))
+    width = -(-ring.bits // 8) + 5  # Longer than a row, so that reducing takes a sum.
+    data = b"".join(x.to_bytes(width - 5) + source.randbytes(5) for x in reversed(a))
 
-    def results(of: Ring[Any]) -> dict[str, Any]:
+    def results(of: Ring) -> dict[str, Any]:
         x, y = of.from_ints(a), of.from_ints(b)
         return {
             "add": of.to_ints(of.add(x, y)),
@@ -46,7 +50,20 @@ def check_ring(ring: Ring[Any], description: str) -> None:
             "byte conversion": of.to_bytes(of.from_bytes(data, width), width),
         }
 
-    require_agreement(results(ring), results(oracle), description)
+    found, expected = results(ring), results(oracle)
+    found["comparison"] = rows.are_zero(ring.from_ints(a)).tolist()
+    expected["comparison"] = [x == 0 for x in a]
+    require_agreement(found, expected, description)
+
+
+def check_runs(ring: Ring, method: Any, description: str) -> None:
+    """Compare products of runs of different lengths with Python's. The ring has one modulus."""
+    (modulus,), lengths = ring.moduli, np.array([3, 0, 1, 2])
+    table = stressing_residues(modulus, 12, random.Random(0))[-6:]
+    runs = np.split(np.arange(6)[::-1], lengths.cumsum()[:-1])
+    found = method.picked_products(ring.from_ints(table), np.concatenate(runs), lengths)
+    expected = [math.prod(table[i] for i in run) % modulus for run in runs]
+    require_agreement({"runs": ring.to_ints(found)}, {"runs": expected}, description)
 
 
 def require_agreement(found: dict[str, Any], expected: dict[str, Any], description: str) -> None:

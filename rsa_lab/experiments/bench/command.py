@@ -5,11 +5,11 @@ from typing import Any
 
 from rsa_lab.experiments.bench import all_suites, limits
 from rsa_lab.experiments.bench.processes import footprint
-from rsa_lab.experiments.bench.suites import REPEATS, measure
-from rsa_lab.experiments.columns import ColumnLike, as_column
-from rsa_lab.experiments.machine import describe_machine
-from rsa_lab.experiments.storage import PROFILES
-from rsa_lab.experiments.tables import Table
+from rsa_lab.experiments.bench.suites import REPEATS
+from rsa_lab.experiments.measure.columns import ColumnLike, as_column
+from rsa_lab.experiments.measure.machine import describe_machine
+from rsa_lab.experiments.present.tables import Table
+from rsa_lab.experiments.store.files import PROFILES
 
 
 def add_commands(commands: Any) -> None:
@@ -40,10 +40,9 @@ def _bench(args: Namespace) -> None:
     for name in args.suites or _names():
         if name == "footprint":
             figures = footprint(10_000 if args.profile == "smoke" else 1_000_000)
-            measured, most = ({k: pair[i] for k, pair in figures.items()} for i in range(2))
-            _show(name, "New processes, at 2048 bits", {"measured": measured, "most": most})
+            _show(name, "New processes, at 2048 bits", {"measured": figures})
             continue
-        _show(name, timed[name].title, timed[name].columns(measure(name, timed[name], repeats)))
+        _show(name, timed[name].title, timed[name].columns(timed[name].measure(name, repeats)))
 
 
 def _show(name: str, title: str, columns: dict[str, ColumnLike]) -> None:

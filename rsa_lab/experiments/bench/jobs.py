@@ -13,11 +13,14 @@ from typing import Any, Literal
 
 import gmpy2
 
-from rsa_lab import mulmod, multiply, powmod
-from rsa_lab.arithmetic.ring import Backend, Reduction
-from rsa_lab.experiments.keys import seeded_key
-from rsa_lab.experiments.openssl import openssl_decryption
-from rsa_lab.experiments.timing import Trial
+from rsa_lab.arithmetic.cuda import CudaBackend
+from rsa_lab.arithmetic.job import Reduction
+from rsa_lab.arithmetic.operations.modular import mulmod, powmod
+from rsa_lab.arithmetic.operations.products import multiply
+from rsa_lab.arithmetic.ring import Backend
+from rsa_lab.experiments.measure.keys import seeded_key
+from rsa_lab.experiments.measure.openssl import openssl_decryption
+from rsa_lab.experiments.measure.timing import Trial
 
 DISTINCT = 256
 """A longer batch repeats its items, so that checking every result stays cheap."""
@@ -47,7 +50,7 @@ def _on_threads(work: Callable[[slice], Sequence[Any]], count: int, threads: int
 
 
 @dataclass(frozen=True)
-class Powers:
+class Exponentiations:
     """`count` exponentiations. By default they share an odd modulus and a full-length exponent."""
 
     bits: int
@@ -75,6 +78,10 @@ class Powers:
             return list(powmod(*self.operands, **options))
 
         return Trial(call, self.check, workers=threads)
+
+    def resident(self, backend: CudaBackend) -> Trial:
+        """The card's part alone: the bases are there already, and the powers stay there."""
+        return Trial(backend.staged_power(*self.operands), lambda fetch: self.check(fetch()))
 
     def gmpy2(self, threads: int = 1) -> Trial:
         return Trial(

@@ -3,16 +3,16 @@
 import time
 from collections.abc import Callable
 
-from rsa_kernels.cpu.unit import best_unit
+from rsa_kernels.cpu.machine.unit import best_unit
 from rsa_lab.arithmetic import cuda
-from rsa_lab.arithmetic.lane_costs import sliding_window
+from rsa_lab.arithmetic.cpu.exponents import sliding_window
 
 _ROUNDS = 2_000_000
 
 
 def cpu_peak_rate() -> float:
     """Digit products a second on one core, from registers alone: the best of seven tries."""
-    from rsa_kernels.cpu.peak import multiply_at_peak
+    from rsa_kernels.cpu.machine.peak import multiply_at_peak
 
     rates = []
     for _ in range(7):
@@ -42,5 +42,5 @@ def gpu_products(bits: int) -> float:
 
 YARDSTICKS: dict[str, tuple[Callable[[], float], Callable[[int], float]]] = {
     "cpu": (cpu_peak_rate, cpu_products),
-    "gpu": (cuda.measure_multiply_rate, gpu_products),
+    "gpu_resident": (cuda.measure_multiply_rate, gpu_products),
 }

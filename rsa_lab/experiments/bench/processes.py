@@ -34,8 +34,8 @@ except KeyboardInterrupt:
 """
 
 
-def footprint(items: int) -> dict[str, tuple[float, float]]:
-    """Each figure by its name, with the most that it should be."""
+def footprint(items: int) -> dict[str, float]:
+    """Each figure by its name."""
     with tempfile.TemporaryDirectory() as cache:
         environment = {**os.environ, "RSA_LAB_CACHE": cache}
         seconds = []
@@ -46,8 +46,8 @@ def footprint(items: int) -> dict[str, tuple[float, float]]:
         command = [sys.executable, "-c", _LONG_BATCH, str(items)]
         megabytes, delay = map(float, subprocess.check_output(command, env=environment).split())
     return {
-        "first result on a machine, compiling (s)": (seconds[0], 20),
-        "first result in a later process (s)": (seconds[1], 2),
-        f"memory beyond {items:,} inputs and outputs, Numba included (MB)": (megabytes, 300),
-        "delay of Ctrl-C in that batch (s)": (delay, 1),
+        "first result on a machine, compiling (s)": seconds[0],
+        "first result in a later process (s)": seconds[1],
+        f"memory beyond {items:,} inputs and outputs, Numba included (MB)": megabytes,
+        "delay of Ctrl-C in that batch (s)": delay,
     }

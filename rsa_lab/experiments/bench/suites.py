@@ -1,23 +1,21 @@
 """The benchmark suites: which jobs are timed, and what each time is compared with."""
 
-import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from rsa_lab.arithmetic import cuda
-from rsa_lab.arithmetic.threads import usable_cpus
 from rsa_lab.experiments.bench import limits
-from rsa_lab.experiments.bench.jobs import Decryptions, Powers, Products
-from rsa_lab.experiments.columns import ColumnLike
-from rsa_lab.experiments.implementations import on_gpu
-from rsa_lab.experiments.samples import Label, Sample, SampleLog
-from rsa_lab.experiments.sweeps import Sweep
-from rsa_lab.experiments.timing import Trial, measure_rows
+from rsa_lab.experiments.bench.jobs import Decryptions, Exponentiations, Products
+from rsa_lab.experiments.measure.columns import ColumnLike
+from rsa_lab.experiments.measure.implementations import on_gpu
+from rsa_lab.experiments.measure.sweeps import Sweep, measure_sweep
+from rsa_lab.experiments.measure.timing import Trial
+from rsa_lab.experiments.store.samples import Label
+from rsa_lab.resources import usable_cpus
 
-Job = Powers | Products | Decryptions
+Benchmark = Exponentiations | Products | Decryptions
 REPEATS = {"smoke": 1, "quick": 3, "paper": 5}
 KBIT, MBIT = 1 << 10, 1 << 20
 
@@ -30,7 +28,7 @@ class Suite:
     axis: str
     jobs: Mapping[Any, Any]
     contenders: Mapping[str, Callable[..., Trial]]
-    """Each makes a trial from a job; the one named "gpu" is given its back end too."""
+    """Each makes a trial from a job; those named "gpu..." are given their back end too."""
     ratios: tuple[tuple[str, str], ...] = (("cpu", "gmpy2"),)
     across_rows: bool = False
 
@@ -41,7 +39,9 @@ class Suite:
             return make(self.jobs[row[self.axis]], *backend)
 
         ways = {
-            name: on_gpu().using(partial(trial, make)) if name == "gpu" else partial(trial, make)
+            name: on_gpu(tensor_cores="tensor" in name).using(partial(trial, make))
+            if name.startswith("gpu")
+            else partial(trial, make)
             for name, make in self.contenders.items()
         }
         return {
@@ -49,6 +49,11 @@ class Suite:
             "across_rows": self.across_rows,
             self.axis: list(self.jobs),
         }
+
+    def measure(self, name: str, repeats: int) -> Sweep:
+        """Time the suite as a notebook would, but keep nothing."""
+        ways, axes = self.sweep_arguments()["implementations"], {self.axis: self.jobs}
+        return measure_sweep(name, ways, axes, repeats=repeats, across_rows=self.across_rows)
 
     def columns(self, sweep: Sweep) -> dict[str, ColumnLike]:
         """Each contender's time, then how many times as fast as its peer each of ours is."""
@@ -71,26 +76,15 @@ class AgainstPeak(Suite):
             **columns,
             "peak_gigaproducts_per_s": dict.fromkeys(self.jobs, peak / 1e9),
             "percent_of_peak": 100 * (at_peak / sweep[ours]),
-        } | ({"percent_of_ceiling": self._of_ceiling(sweep)} if ours == "gpu" else {})
+        } | ({"percent_of_ceiling": self._of_ceiling(sweep)} if ours == "gpu_resident" else {})
 
     def _of_ceiling(self, sweep: Sweep) -> ColumnLike:
-        """Against the rate calculated from the card's size and clock: 60 is the target at 2048."""
+        """Against the rate calculated from the card's size and clock."""
         card = cuda.find_card()
         least = {
             bits: job.count / cuda.power_ceiling(card, bits) for bits, job in self.jobs.items()
         }
-        return 100 * (least / sweep["gpu"])
-
-
-def measure(name: str, suite: Suite, repeats: int) -> Sweep:
-    """Time a suite as a notebook would, but keep nothing."""
-    ways = suite.sweep_arguments()["implementations"]
-    with tempfile.TemporaryDirectory() as folder:
-        log = SampleLog(Path(folder, "samples.csv"))
-        rows = [{suite.axis: label} for label in suite.jobs]
-        for group in [rows] if suite.across_rows else [[row] for row in rows]:
-            measure_rows(log, Sample(name, "", ""), group, ways, None, repeats)
-    return Sweep(name, tuple(ways), log.samples)
+        return 100 * (least / sweep["gpu_resident"])
 
 
 def batch_size(profile: str, bits: int) -> int:
@@ -99,7 +93,7 @@ def batch_size(profile: str, bits: int) -> int:
     return max(8, min(256, most_work // bits**3 // 8 * 8))
 
 
-def on(backend: str, threads: int = 1) -> Callable[[Job], Trial]:
+def on(backend: str, threads: int = 1) -> Callable[[Benchmark], Trial]:
     return lambda job: job.ours(backend, threads)
 
 
@@ -115,18 +109,18 @@ def suites(profile: str) -> dict[str, Suite]:
     auto_ratios = ("cpu", "gmpy2"), ("auto", "gmpy2")
     product_kbits = [4, 64] if small else [4, 16, 64, 256, 1024, 4096, 16_384]
     thread_counts = sorted({cores, *(1 << i for i in range(cores.bit_length()))})
-    busy = Powers(bits, min(1024, 4 * cores * count))
+    busy = Exponentiations(bits, min(1024, 4 * cores * count))
     return {
         "sizes": AgainstPeak(
             "Batches with a full-length exponent, by modulus size",
             "bits",
-            {size: Powers(size, batch_size(profile, size)) for size in sizes},
+            {size: Exponentiations(size, batch_size(profile, size)) for size in sizes},
             pair,
         ),
         "batches": Suite(
             f"{bits}-bit exponentiations, by batch size",
             "items",
-            {n: Powers(bits, n) for n in ([1, 8] if small else [1, 2, 4, 8, 16, 64])},
+            {n: Exponentiations(bits, n) for n in ([1, 8] if small else [1, 2, 4, 8, 16, 64])},
             with_auto,
             auto_ratios,
         ),
@@ -134,19 +128,21 @@ def suites(profile: str) -> dict[str, Suite]:
             f"Other exponents, moduli and reductions at {bits} bits",
             "job",
             {
-                "Montgomery": Powers(bits, count, reduction="montgomery"),
-                "Barrett": Powers(bits, count, reduction="barrett"),
-                "even modulus": Powers(bits, count, even=True),
-                "a modulus and exponent each": Powers(bits, count, varying="all"),
-                "256-bit exponent": Powers(bits, 256, 256),
-                "e = 65537": Powers(bits, 1024, 17),
-                "17-bit exponents and a modulus each": Powers(bits, 1024, 17, varying="all"),
+                "Montgomery": Exponentiations(bits, count, reduction="montgomery"),
+                "Barrett": Exponentiations(bits, count, reduction="barrett"),
+                "even modulus": Exponentiations(bits, count, even=True),
+                "a modulus and exponent each": Exponentiations(bits, count, varying="all"),
+                "256-bit exponent": Exponentiations(bits, 256, 256),
+                "e = 65537": Exponentiations(bits, 1024, 17),
+                "17-bit exponents and a modulus each": Exponentiations(
+                    bits, 1024, 17, varying="all"
+                ),
                 "mulmod": Products(bits, 2048, modular=True),
                 "mulmod at 256 bits": Products(256, 8192, modular=True),
                 "mulmod at 64 bits": Products(64, 8192, modular=True),
-                "powmod at 64 bits": Powers(64, 4096),
-                "e = 65537 at 64 bits": Powers(64, 8192, 17),
-                "64 bits, a modulus and exponent each": Powers(64, 4096, varying="all"),
+                "powmod at 64 bits": Exponentiations(64, 4096),
+                "e = 65537 at 64 bits": Exponentiations(64, 8192, 17),
+                "64 bits, a modulus and exponent each": Exponentiations(64, 4096, varying="all"),
                 "plain products of 256 bits": Products(256, 8192),
             },
             {**with_auto, "gmp": on("gmp")},
@@ -178,11 +174,20 @@ def suites(profile: str) -> dict[str, Suite]:
             auto_ratios,
         ),
         "gpu": AgainstPeak(
-            "Batches that fill a GPU, beside every core of the CPU",
+            "Batches that fill a GPU, resident there or from ints to ints, beside every CPU core",
             "bits",
-            {size: Powers(size, gpu_batch_size(profile, size)) for size in sizes if size <= 4096},
-            {"gpu": lambda job, backend: job.ours(backend), "cpu": _beside_the_gpu},
-            (("gpu", "cpu"),),
+            {
+                size: Exponentiations(size, gpu_batch_size(profile, size))
+                for size in sizes
+                if size <= 4096
+            },
+            {
+                "gpu_resident": Exponentiations.resident,
+                "gpu_tensor_resident": Exponentiations.resident,
+                "gpu": Exponentiations.ours,
+                "cpu": _beside_the_gpu,
+            },
+            (("gpu", "cpu"), ("gpu_tensor_resident", "gpu_resident")),
         ),
     }
 
@@ -191,7 +196,7 @@ def gpu_batch_size(profile: str, bits: int) -> int:
     return 8 if profile == "smoke" else min(1 << 17, (1 << 27) // bits)
 
 
-def _beside_the_gpu(job: Job) -> Trial:
+def _beside_the_gpu(job: Benchmark) -> Trial:
     """These batches are too long to be worth a CPU's time unless there is a GPU to compare."""
     on_gpu().backend()
     return job.ours("cpu", usable_cpus())

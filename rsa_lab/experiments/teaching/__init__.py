@@ -1,6 +1,6 @@
 """What the lessons import. Students keep copies of them, so these names and their uses stay."""
 
-from rsa_lab.experiments.doctor import doctor as _doctor
+from rsa_lab.experiments.runner.doctor import doctor as _doctor
 from rsa_lab.experiments.teaching import pictures
 from rsa_lab.experiments.teaching.checking import check
 from rsa_lab.experiments.teaching.controls import explore

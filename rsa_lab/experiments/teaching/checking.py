@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from dis import get_instructions
 from html import escape
 from typing import Any
 
@@ -49,7 +50,7 @@ def check(exercise: str, function: Callable[..., Any]) -> Verdict:
         raise ValueError(f"no exercise {exercise!r}: choose from {', '.join(EXERCISES)}")
     if not hasattr(as_written(function), "__code__"):
         raise TypeError(f"pass the function itself, as in check({exercise!r}, {exercise})")
-    if "NotImplementedError" in as_written(function).__code__.co_names:
+    if any(step.argval == "NotImplementedError" for step in get_instructions(as_written(function))):
         advice = "Put your code in place of the line that raises, and run the cell again."
         return Verdict(False, f"{exercise} is not yet attempted. {advice}")
     cases, hint = EXERCISES[exercise]

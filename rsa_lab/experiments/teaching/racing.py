@@ -1,20 +1,19 @@
 """`race`: time a few functions by the rules that the papers' notebooks follow."""
 
 import base64
-import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from rsa_lab.experiments.drawing import assign_styles, draw
-from rsa_lab.experiments.plots import Figure, Plot
-from rsa_lab.experiments.samples import Sample, SampleLog
-from rsa_lab.experiments.sweeps import Sweep
-from rsa_lab.experiments.timing import Trial, measure_rows
+from rsa_lab.experiments.measure.sweeps import measure_sweep
+from rsa_lab.experiments.measure.timing import Trial
+from rsa_lab.experiments.present.drawing import assign_styles, draw
+from rsa_lab.experiments.present.html import render
+from rsa_lab.experiments.present.plots import Figure, Plot
+from rsa_lab.experiments.present.style import BLACK
 
 REPEATS = 5
 
@@ -31,10 +30,11 @@ class Race:
         return self.seconds.to_string(float_format="{:.3g}".format)
 
     def _repr_html_(self) -> str:
-        styles = assign_styles([self._figure]) | {"Python": -1}  # The last colour is no back end's.
+        styles = assign_styles([self._figure]) | {"Python": BLACK}
         image = draw(self._figure, styles, ["png"])["png"]
         source = f"data:image/png;base64,{base64.b64encode(image).decode()}"
-        return f'<img alt="Time taken by each function" style="max-width: 100%" src="{source}">'
+        plot = f'<img alt="Time taken by each function" style="max-width: 100%" src="{source}">'
+        return plot + render("caption", text=self._figure.text)
 
 
 def race(functions: Mapping[str, Callable[[int], Any]], **axis: Iterable[int]) -> Race:
@@ -53,12 +53,8 @@ def race(functions: Mapping[str, Callable[[int], Any]], **axis: Iterable[int]) -
         call = partial(function, row[name])
         return Trial(call, lambda result: result == expected[row[name]], workers=row.get("threads"))
 
-    with tempfile.TemporaryDirectory() as folder:
-        log = SampleLog(Path(folder, "samples.csv"))
-        ways = {label: partial(trial, function) for label, function in functions.items()}
-        rows = [{name: size} for size in expected]
-        measure_rows(log, Sample("race", "", ""), rows, ways, None, REPEATS)
-    sweep = Sweep("race", tuple(functions), log.samples)
+    ways = {label: partial(trial, function) for label, function in functions.items()}
+    sweep = measure_sweep("race", ways, {name: expected}, repeats=REPEATS, across_rows=True)
     plot = Plot(sweep.columns("ms"), name.replace("_", " "), "time (ms)", log="xy")
     caption = f"Measured here: the median of {REPEATS} repeats, with bars from fastest to slowest."
     return Race(sweep.frame, Figure("race", caption, [plot]))

@@ -3,12 +3,19 @@
 import random
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, Generic
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rsa_lab.arithmetic.ring import Batch, Ring
+from rsa_lab.arithmetic.residues import (
+    Cycle,
+    Prepared,
+    Residues,
+    concatenate,
+    residues,
+    subset_sums,
+)
+from rsa_lab.arithmetic.ring import Ring
 from rsa_lab.schemes.fhe.parameters import NOISE_TERMS
 
 Noise = NDArray[np.int8]
@@ -30,56 +37,56 @@ def printed_noise(count: int, dimension: int, source: random.Random) -> Noise:
     return np.array(entries, np.int8).reshape(count, dimension)
 
 
-class Encryptor(Generic[Batch]):
+class Encryptor:
     """Stored powers of r, and two ways to evaluate u with them.
 
     Both cut u into windows of w coefficients: 2·u(r) = Σ a_j·r^(wj), with a_j = Σ 2·u_(wj+i)·r^i.
     """
 
-    def __init__(self, ring: Ring[Batch], root: int, dimension: int, window: int) -> None:
+    def __init__(self, ring: Ring, root: int, dimension: int, window: int) -> None:
         self.ring, self.window, self.windows = ring, window, dimension // window
-        powers = self._powers(ring.from_ints([root]), window + 1)
-        self.stride = ring.take(powers, np.array([window]))
+        powers = self._powers(residues(ring, [root]), window + 1)
+        self.stride = powers[[window]]
         """r^w."""
-        doubled = ring.take(ring.add(powers, powers), np.arange(window))
-        negated = ring.subtract(ring.from_ints([0] * window), doubled)
-        self.steps = ring.concatenate([doubled, negated])
+        doubled = (powers + powers)[:window]
+        self.steps = concatenate([doubled, residues(ring, [0] * window) - doubled])
         """2·r^i for i < w, then their negatives."""
 
-    def by_windows(self, bit: int, noise: Noise) -> Batch:
+    @classmethod
+    def smallest(cls, ring: Ring, root: int, dimension: int) -> "Encryptor":
+        """A window near the square root of n stores the fewest powers."""
+        return cls(ring, root, dimension, window=1 << (dimension.bit_length() - 1) // 2)
+
+    def by_windows(self, bit: int, noise: Noise) -> Residues:
         """One bit as in the paper: additions give each a_j, and Horner's rule n/w - 1 products."""
-        ring = self.ring
-        sums = ring.subset_sums(self.steps, self._chosen(noise)[0])
-        total = ring.take(sums, np.array([self.windows - 1]))
+        sums = subset_sums(self.steps, self._chosen(noise)[0])
+        total = sums[[self.windows - 1]]
         for j in reversed(range(self.windows - 1)):
-            total = ring.add(ring.multiply(total, self.stride), ring.take(sums, np.array([j])))
-        return ring.add(total, ring.from_ints([bit]))
+            total = total * self.stride + sums[[j]]
+        return total + bit
 
-    def batched(self, bits: Sequence[int], noise: Noise) -> Batch:
+    def batched(self, bits: Sequence[int], noise: Noise) -> Residues:
         """Many bits, each as one sum of products of constants, which is reduced just once."""
-        masks = self.ring.sums_of_products(*self._prepared, self._chosen(noise))
-        return self.ring.add(masks, self.ring.take(self._bits, np.array(bits, np.intp)))
+        strides, steps = self._prepared
+        return strides.sums_of_products(steps, self._chosen(noise)) + self._bits[list(bits)]
 
     @cached_property
-    def _prepared(self) -> tuple[Any, Any]:
-        strides = self._powers(self.stride, self.windows)
-        return self.ring.prepare(strides), self.ring.prepare(self.steps)
+    def _prepared(self) -> tuple[Prepared, Prepared]:
+        return Prepared(self._powers(self.stride, self.windows)), Prepared(self.steps)
 
     @cached_property
-    def _bits(self) -> Batch:
-        return self.ring.from_ints([0, 1])
+    def _bits(self) -> Residues:
+        return residues(self.ring, [0, 1])
 
     def _chosen(self, noise: Noise) -> NDArray[np.bool_]:
         """For each bit and window, which of `steps` add up to a_j."""
         windows = noise.reshape(-1, self.windows, self.window)
         return np.concatenate([windows > 0, windows < 0], axis=2)
 
-    def _powers(self, base: Batch, count: int) -> Batch:
+    def _powers(self, base: Residues, count: int) -> Residues:
         """The first `count` powers of one residue, by doubling their number."""
-        ring = self.ring
-        powers = ring.from_ints([1])
+        powers = residues(self.ring, [1])
         while (known := len(powers)) < count:
-            jump = ring.multiply(ring.take(powers, np.array([known - 1])), base)
-            more = ring.multiply(ring.take(powers, np.arange(min(known, count - known))), jump)
-            powers = ring.concatenate([powers, more])
+            jump = powers[[known - 1]] * base
+            powers = concatenate([powers, powers[: count - known] * Cycle(jump)])
         return powers

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import gmpy2
 import numpy as np
 
-from rsa_lab.arithmetic.choice import Job, choose_backend
 from rsa_lab.arithmetic.operands import as_integer
-from rsa_lab.arithmetic.ring import Backend, Batch, Ring
+from rsa_lab.arithmetic.residues import residues
+from rsa_lab.arithmetic.ring import Backend, Ring
 from rsa_lab.schemes.fhe.encryption import Encryptor, NoiseSource, sparse_noise
 from rsa_lab.schemes.fhe.keys import PublicKey, SecretKey
 from rsa_lab.schemes.fhe.lattice import Lattice, draw_lattice
@@ -17,13 +17,10 @@ from rsa_lab.schemes.fhe.parameters import (
     DIMENSIONS,
     POSITIONS,
     SELECTORS,
-    determinant_bits,
     ratio_bits,
 )
+from rsa_lab.schemes.fhe.placement import with_room_for_a_public_key
 from rsa_lab.schemes.fhe.recryption import PAIRS, Recryptor
-
-_EXPECTED_PRODUCTS = 20_000
-"""For `auto`: the products that GMP would need for the keys and for ten calls of Recrypt."""
 
 
 def generate_keys(
@@ -36,7 +33,7 @@ def generate_keys(
     """A public and a secret key, which compute with this `backend` and these `threads`.
 
     `dimension` is a power of two from 64 to 2048. A `seed` is for experiments: it fixes the keys,
-    on every back end, and the noise of each later encryption.
+    on every back end, and the noise of later encryptions by this very object.
     """
     dimension = as_integer(dimension, "dimension")
     if dimension not in DIMENSIONS:
@@ -44,11 +41,13 @@ def generate_keys(
             f"dimension must be a power of two from {DIMENSIONS[0]} to {DIMENSIONS[-1]}, "
             f"not {dimension}"
         )
-    source = random.SystemRandom() if seed is None else random.Random(as_integer(seed, "seed"))
-    chosen = choose_backend(backend, threads, Job(determinant_bits(dimension), _EXPECTED_PRODUCTS))
-    _check_memory(dimension, chosen)
-    material = draw_material(dimension, source, chosen)
-    return material.keys(chosen, source)
+    seed = None if seed is None else as_integer(seed, "seed")
+
+    def work(chosen: Backend) -> tuple[PublicKey, SecretKey]:
+        source = random.SystemRandom() if seed is None else random.Random(seed)
+        return draw_material(dimension, source, chosen).keys(chosen, source)
+
+    return with_room_for_a_public_key(dimension, backend, threads, work)
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,14 +63,15 @@ class KeyMaterial:
     def dimension(self) -> int:
         return len(self.lattice.generator)
 
-    def recryptor(self, ring: Ring[Batch]) -> Recryptor[Batch]:
-        bases, selectors = ring.from_ints(self.block_bases), ring.from_ints(self.selectors)
-        return Recryptor(ring, ratio_bits(self.dimension), bases, selectors)
+    def recryptor(self, ring: Ring) -> Recryptor:
+        bases, selectors = residues(ring, self.block_bases), residues(ring, self.selectors)
+        return Recryptor(ratio_bits(self.dimension), bases, selectors)
 
     def keys(self, backend: Backend, source: random.Random) -> tuple[PublicKey, SecretKey]:
         ring = backend.ring([self.lattice.determinant])
-        public = PublicKey(encryptor_for(ring, self.lattice), self.recryptor(ring), source)
-        return public, SecretKey(ring, self.lattice.secret)
+        public = PublicKey(ring, [self.lattice.root, *self.block_bases, *self.selectors], source)
+        public._recryptor  # noqa: B018 (Made now, while `auto` can still turn to another back end.)
+        return public, SecretKey(residues(ring, [self.lattice.secret]), self.lattice.root)
 
 
 def draw_material(
@@ -89,33 +89,21 @@ def draw_material(
         bits[np.arange(BLOCKS), side[positions]] = 1
     encryptor, selectors = encryptor_for(ring, lattice), []
     for row in bits.tolist():
-        selectors += ring.to_ints(encryptor.batched(row, noise(SELECTORS, dimension, source)))
+        selectors += encryptor.batched(row, noise(SELECTORS, dimension, source)).tolist()
     return KeyMaterial(lattice, _block_bases(ring, lattice, positions, source), selectors)
 
 
 def _block_bases(
-    ring: Ring[Batch], lattice: Lattice, positions: list[int], source: random.Random
+    ring: Ring, lattice: Lattice, positions: list[int], source: random.Random
 ) -> list[int]:
     """Random x_k with Σ x_k·R^(i_k) = w: the last is solved for."""
     d = lattice.determinant
     *powers, last = (1 << ratio_bits(len(lattice.generator)) * i for i in positions)
     bases = [source.randrange(d) for _ in powers]
-    shares = ring.to_ints(ring.multiply(ring.from_ints(bases), ring.from_ints(powers)))
-    rest = ring.from_ints([lattice.secret - sum(shares)])
-    return bases + ring.to_ints(ring.multiply(rest, ring.from_ints([int(gmpy2.invert(last, d))])))
+    shares = residues(ring, bases) * residues(ring, powers)
+    rest = residues(ring, [lattice.secret - sum(shares.tolist())])
+    return bases + (rest * int(gmpy2.invert(last, d))).tolist()
 
 
-def encryptor_for(ring: Ring[Batch], lattice: Lattice) -> Encryptor[Batch]:
-    """A window near the square root of n stores the fewest powers."""
-    dimension = len(lattice.generator)
-    return Encryptor(ring, lattice.root, dimension, window=1 << (dimension.bit_length() - 1) // 2)
-
-
-def _check_memory(dimension: int, backend: Backend) -> None:
-    residues = BLOCKS * SELECTORS + 200  # The stored powers of r, and room to work.
-    needed = residues * determinant_bits(dimension) / 8 * (2 + backend.prepared_growth)
-    if needed > (free := backend.free_bytes()):
-        raise MemoryError(
-            f"keys of dimension {dimension} need about {needed / 1e6:,.0f} MB on the "
-            f"{backend.name} back end, and {free / 1e6:,.0f} MB are free; try a smaller dimension"
-        )
+def encryptor_for(ring: Ring, lattice: Lattice) -> Encryptor:
+    return Encryptor.smallest(ring, lattice.root, len(lattice.generator))

@@ -1,19 +1,33 @@
 """Keys and ciphertexts. Each holds its numbers in the ring's own form, on a GPU if that has one."""
 
+import io
 import math
+import os
 import random
 from collections.abc import Iterable
-from typing import Any, overload
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, overload
 
 import numpy as np
 
+from rsa_lab.arithmetic.chunks import in_chunks
 from rsa_lab.arithmetic.operands import Operand, as_ints
-from rsa_lab.arithmetic.ring import Ring
+from rsa_lab.arithmetic.residues import Residues, batch_of, concatenate, residues, ring_of, wrap
+from rsa_lab.arithmetic.ring import Backend, Ring
+from rsa_lab.atomic import AnyPath, draft_of
+from rsa_lab.schemes.fhe import formats
 from rsa_lab.schemes.fhe.encryption import Encryptor, sparse_noise
+from rsa_lab.schemes.fhe.formats import FormatError, Header, Kind
 from rsa_lab.schemes.fhe.lattice import centred
+from rsa_lab.schemes.fhe.parameters import BLOCKS, PRECISION, dimension_of, ratio_bits
+from rsa_lab.schemes.fhe.placement import restored_ring, ring_for, with_room_for_a_public_key
 from rsa_lab.schemes.fhe.recryption import Recryptor
 
+RECRYPT_HEADROOM = PRECISION + 1
 _BITS_AT_A_TIME = 256
+_RECRYPTS_AT_A_TIME = 8
+_COEFFICIENTS_TRIED = 40
 
 
 class Ciphertext:
@@ -22,14 +36,14 @@ class Ciphertext:
     Every gate adds noise, `&` and `|` far the most, and too much garbles the bit without warning.
     """
 
-    def __init__(self, ring: Ring[Any], batch: Any) -> None:
-        self._ring, self._batch = ring, batch
+    def __init__(self, residue: Residues) -> None:
+        self._residue, self._ring = residue, ring_of(residue)
 
     def __xor__(self, other: "Ciphertext | int") -> "Ciphertext":
-        return Ciphertext(self._ring, self._ring.add(self._batch, self._operand(other)))
+        return Ciphertext(self._residue + self._operand(other))
 
     def __and__(self, other: "Ciphertext | int") -> "Ciphertext":
-        return Ciphertext(self._ring, self._ring.multiply(self._batch, self._operand(other)))
+        return Ciphertext(self._residue * self._operand(other))
 
     def __or__(self, other: "Ciphertext | int") -> "Ciphertext":
         return self ^ other ^ (self & other)
@@ -45,24 +59,83 @@ class Ciphertext:
     def __repr__(self) -> str:
         return f"<fhe.Ciphertext of {self._ring.moduli[0].bit_length():,} bits>"
 
-    def _operand(self, other: "Ciphertext | int") -> Any:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restored(Kind.CIPHERTEXT, self._ring, self._residue.tolist())
+
+    def to_bytes(self) -> bytes:
+        """The ciphertext as either key's `ciphertext_from_bytes` reads it, on any back end."""
+        header, data = Header.of(Kind.CIPHERTEXT, self._ring.moduli[0]), io.BytesIO()
+        formats.write(data, header, self._residue.tolist())
+        return data.getvalue()
+
+    def _operand(self, other: "Ciphertext | int") -> Residues | int:
         if isinstance(other, Ciphertext):
-            return _batch_in(self._ring, other)
+            return _residue_in(self._ring, other)
         bits, single = _as_bits(other, "a gate's plain operand")
         if not single:
             raise TypeError(f"a gate takes a Ciphertext, 0 or 1, not {type(other).__name__}")
-        return self._ring.from_ints(bits)
+        return bits[0]
 
 
-class PublicKey:
-    """Encrypts, and refreshes ciphertexts. It comes from `generate_keys`."""
+class _Key:
+    """What lets either key travel: plain numbers, from which any ring can make it anew."""
 
-    def __init__(
-        self, encryptor: Encryptor[Any], recryptor: Recryptor[Any], source: random.Random
-    ) -> None:
-        self._encryptor, self._recryptor, self._source = encryptor, recryptor, source
-        self._ring = encryptor.ring
-        self.dimension = encryptor.window * encryptor.windows
+    _kind: ClassVar[Kind]
+
+    def __init__(self, ring: Ring, numbers: list[int]) -> None:
+        self._ring, self._numbers = ring, numbers
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restored(self._kind, self._ring, self._numbers)
+
+    def save(self, path: AnyPath, *, overwrite: bool = False) -> None:
+        """Write the key for `load_key`. A secret key's file gets mode 0600."""
+        d, private = self._ring.moduli[0], self._kind == Kind.SECRET_KEY
+        with (
+            draft_of(path, overwrite=overwrite, private=private) as draft,
+            draft.open("wb") as file,
+        ):
+            formats.write(file, Header.of(self._kind, d), [d, *self._numbers])
+
+    def ciphertext_from_bytes(self, data: bytes | bytearray | memoryview) -> Ciphertext:
+        """What `Ciphertext.to_bytes` wrote under this key."""
+        if not isinstance(data, bytes | bytearray | memoryview):
+            raise TypeError(f"data must be bytes, not {type(data).__name__}")
+        try:
+            header = Header.read(source := io.BytesIO(data))
+            if header.kind != Kind.CIPHERTEXT:
+                raise FormatError(f"is a {header.kind.words}; read it with fhe.load_key")
+            if header != Header.of(Kind.CIPHERTEXT, self._ring.moduli[0]):
+                raise FormatError("was encrypted under a different key")
+            return Ciphertext(residues(self._ring, header.read_numbers(source)))
+        except FormatError as error:
+            raise ValueError(f"this ciphertext {error}") from None
+
+
+class PublicKey(_Key):
+    """Encrypts, and refreshes ciphertexts. It comes from `generate_keys` or `load_key`."""
+
+    _kind = Kind.PUBLIC_KEY
+
+    def __init__(self, ring: Ring, numbers: list[int], source: random.Random | None = None) -> None:
+        """`numbers` are r, the block bases and the selectors.
+
+        A seeded `source` gives away the noise, and the keys that were drawn from it. So it stays
+        with this object in this process: a copy, a file and a forked child do without.
+        """
+        super().__init__(ring, numbers)
+        self._sources = {os.getpid(): source}
+        self.dimension = dimension_of(ring.bits)
+
+    @cached_property
+    def _encryptor(self) -> Encryptor:
+        return Encryptor.smallest(self._ring, self._numbers[0], self.dimension)
+
+    @cached_property
+    def _recryptor(self) -> Recryptor:
+        parts = self._numbers[1 : 1 + BLOCKS], self._numbers[1 + BLOCKS :]
+        bases, selectors = (residues(self._ring, part) for part in parts)
+        return Recryptor(ratio_bits(self.dimension), bases, selectors)
 
     @overload
     def encrypt(self, bits: int) -> Ciphertext: ...
@@ -71,31 +144,49 @@ class PublicKey:
     def encrypt(self, bits: Operand) -> Ciphertext | list[Ciphertext]:
         """The encryption of one bit, or a list with that of each of several."""
         values, single = _as_bits(bits, "bits")
-        ring, ciphertexts = self._ring, []
-        for start in range(0, len(values), _BITS_AT_A_TIME):
-            chunk = values[start : start + _BITS_AT_A_TIME]
-            noise = sparse_noise(len(chunk), self.dimension, self._source)
-            batch = self._encryptor.batched(chunk, noise)
-            places = np.arange(len(chunk))[:, None]
-            ciphertexts += [Ciphertext(ring, ring.take(batch, place)) for place in places]
+        source = self._sources.get(os.getpid()) or random.SystemRandom()
+
+        def start(part: slice) -> Residues:
+            noise = sparse_noise(len(values[part]), self.dimension, source)
+            return self._encryptor.batched(values[part], noise)
+
+        ciphertexts = _one_by_one(in_chunks(start, len(values), _BITS_AT_A_TIME))
         return ciphertexts[0] if single else ciphertexts
 
-    def recrypt(self, ciphertext: Ciphertext) -> Ciphertext:
+    @overload
+    def recrypt(self, ciphertext: Ciphertext) -> Ciphertext: ...
+    @overload
+    def recrypt(self, ciphertext: Iterable[Ciphertext]) -> list[Ciphertext]: ...
+    def recrypt(
+        self, ciphertext: Ciphertext | Iterable[Ciphertext]
+    ) -> Ciphertext | list[Ciphertext]:
         """The same bit with its noise reset, so that it can go through one more `&`.
 
-        The ciphertext must have at least 5 bits of headroom left.
+        The ciphertext must have at least 5 bits of headroom left. Several are done as a batch, and
+        give a list.
         """
-        return Ciphertext(self._ring, self._recryptor.recrypt(_batch_in(self._ring, ciphertext)))
+        if not isinstance(ciphertext, Iterable):
+            return Ciphertext(self._recryptor.recrypt(_residue_in(self._ring, ciphertext)))
+        worn = [_residue_in(self._ring, each) for each in ciphertext]
+
+        def start(part: slice) -> Residues:
+            return self._recryptor.recrypt(concatenate(worn[part]))
+
+        return _one_by_one(in_chunks(start, len(worn), _RECRYPTS_AT_A_TIME))
 
     def __repr__(self) -> str:
         return f"<fhe.PublicKey of dimension {self.dimension} on {self._ring.backend.name}>"
 
 
-class SecretKey:
-    """Decrypts, and measures noise. It comes from `generate_keys`."""
+class SecretKey(_Key):
+    """Decrypts, and measures noise. It comes from `generate_keys` or `load_key`."""
 
-    def __init__(self, ring: Ring[Any], secret: int) -> None:
-        self._ring, self._secret = ring, ring.from_ints([secret])
+    _kind = Kind.SECRET_KEY
+
+    def __init__(self, secret: Residues, root: int = 1) -> None:
+        """Only `is_garbled` needs the true `root`."""
+        super().__init__(ring_of(secret), [root, *secret.tolist()])
+        self._secret = secret
 
     @overload
     def decrypt(self, ciphertexts: Ciphertext) -> int: ...
@@ -116,23 +207,75 @@ class SecretKey:
 
     def _noise(self, ciphertext: Ciphertext) -> int:
         """[c·w], whose parity is the bit."""
-        ring = self._ring
-        (product,) = ring.to_ints(ring.multiply(_batch_in(ring, ciphertext), self._secret))
-        return centred(product, ring.moduli[0])
+        (product,) = (_residue_in(self._ring, ciphertext) * self._secret).tolist()
+        return centred(product, self._ring.moduli[0])
 
     def __repr__(self) -> str:
         return f"<fhe.SecretKey on {self._ring.backend.name}>"
 
 
-def _batch_in(ring: Ring[Any], ciphertext: Ciphertext) -> Any:
-    """The ciphertext as a batch of this ring. The same key on another back end is welcome."""
+def load_key(
+    path: AnyPath, backend: str | Backend = "auto", threads: int | None = None
+) -> PublicKey | SecretKey:
+    """The key that `save` wrote, which will compute with this `backend` and these `threads`."""
+    try:
+        with Path(path).open("rb") as file:
+            header = Header.read(file)
+            if header.kind == Kind.CIPHERTEXT:
+                raise FormatError("is a ciphertext; read it with a key's ciphertext_from_bytes")
+            d, *numbers = header.read_numbers(file)
+    except FormatError as error:
+        raise ValueError(f"{path} {error}") from None
+    if header.kind == Kind.SECRET_KEY:
+        return SecretKey(residues(ring_for(d, backend, threads), numbers[1:]), numbers[0])
+    return with_room_for_a_public_key(
+        dimension_of(d.bit_length()), backend, threads, lambda on: PublicKey(on.ring([d]), numbers)
+    )
+
+
+def is_garbled(secret: SecretKey, ciphertext: Ciphertext) -> bool:
+    """Whether it has too little headroom for Recrypt, or only seems to have enough.
+
+    Once the noise has wrapped round, [c·w] is a chance value, and one time in sixteen a small one.
+    But w is just one coefficient of the secret; the others are w·r^i, and by chance they are not
+    all small.
+    """
+    if secret.headroom(ciphertext) < RECRYPT_HEADROOM:
+        return True
+    d, root = secret._ring.moduli[0], residues(secret._ring, secret._numbers[:1])
+    noise = _residue_in(secret._ring, ciphertext) * secret._secret
+    for _ in range(_COEFFICIENTS_TRIED):
+        noise *= root
+        if 4 * abs(centred(noise.tolist()[0], d)) > d:
+            return True
+    return False
+
+
+def _restored(kind: Kind, ring: Ring, numbers: list[int]) -> tuple[Any, ...]:
+    """For pickle and copy. Ciphertexts that are pickled together share their tuple of moduli."""
+    return _restore, (kind, ring.backend, tuple(ring.moduli), numbers)
+
+
+def _restore(kind: Kind, backend: Backend, moduli: tuple[int], numbers: list[int]) -> Any:
+    ring = restored_ring(backend, moduli)
+    if kind == Kind.PUBLIC_KEY:
+        return PublicKey(ring, numbers)
+    if kind == Kind.SECRET_KEY:
+        return SecretKey(residues(ring, numbers[1:]), numbers[0])
+    return Ciphertext(residues(ring, numbers))
+
+
+def _one_by_one(chunks: Iterable[Residues]) -> list[Ciphertext]:
+    return [Ciphertext(chunk[[i]]) for chunk in chunks for i in range(len(chunk))]
+
+
+def _residue_in(ring: Ring, ciphertext: Ciphertext) -> Residues:
+    """The ciphertext in this ring. The same key on another back end is welcome."""
     if not isinstance(ciphertext, Ciphertext):
         raise TypeError(f"expected an fhe.Ciphertext, not {type(ciphertext).__name__}")
-    if ciphertext._ring is ring:
-        return ciphertext._batch
     if ciphertext._ring.moduli != ring.moduli:
         raise ValueError("this ciphertext was encrypted under a different key")
-    return ring.from_ints(ciphertext._ring.to_ints(ciphertext._batch))
+    return wrap(ring, batch_of(ciphertext._residue, ring))
 
 
 def _as_bits(operand: Any, name: str) -> tuple[list[int], bool]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import gmpy2
 
+from rsa_lab.arithmetic.residues import residues
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.schemes.fhe.parameters import COEFFICIENT_BITS
 
@@ -43,12 +44,11 @@ def draw_lattice(dimension: int, source: random.Random, backend: Backend) -> Lat
             continue
         # Up to sign, multiplying by r modulo d steps through the coefficients of d / v.
         # As d is odd, so is one of them.
-        ring = backend.ring([d])
-        coefficient = ring.from_ints([w0])
-        root = ring.multiply(coefficient, ring.from_ints([inverse]))
-        while (w := centred(ring.to_ints(coefficient)[0], d)) % 2 == 0:
-            coefficient = ring.multiply(coefficient, root)
-        return Lattice(v, d, ring.to_ints(root)[0], w)
+        coefficient = residues(backend.ring([d]), [w0])
+        root = coefficient * inverse
+        while (w := centred(coefficient.tolist()[0], d)) % 2 == 0:
+            coefficient *= root
+        return Lattice(v, d, root.tolist()[0], w)
 
 
 def scaled_inverse(v: Polynomial, backend: Backend) -> tuple[int, int, int]:

@@ -1,5 +1,7 @@
 """The scheme's sizes. The letters are Gentry and Halevi's."""
 
+import math
+
 DIMENSIONS = (64, 128, 256, 512, 1024, 2048)
 """n, the degree of the ring's polynomial x^n + 1."""
 COEFFICIENT_BITS = 380
@@ -24,3 +26,8 @@ def ratio_bits(dimension: int) -> int:
 def determinant_bits(dimension: int) -> int:
     """A little more than the length of d."""
     return dimension * (COEFFICIENT_BITS + 5)
+
+
+def dimension_of(bits: int) -> int:
+    """The dimension whose d is about that long."""
+    return 1 << round(math.log2(max(bits / COEFFICIENT_BITS, 1)))

@@ -9,13 +9,13 @@ out the one at i_k, and an encrypted adder sums the picks.
 """
 
 from itertools import zip_longest
-from typing import Generic
 
 import gmpy2
 import numpy as np
 from numpy.typing import NDArray
 
-from rsa_lab.arithmetic.ring import Batch, Choices, Ring
+from rsa_lab.arithmetic.residues import Cycle, Prepared, Residues, concatenate, ring_of, subset_sums
+from rsa_lab.arithmetic.ring import Choices
 from rsa_lab.schemes.fhe.parameters import BLOCKS, POSITIONS, PRECISION, SELECTORS
 
 COLUMNS = PRECISION + 1
@@ -25,28 +25,30 @@ PAIRS = tuple(side[:POSITIONS] for side in np.triu_indices(SELECTORS, 1))
 _GUARD_BITS = 64
 
 
-class Recryptor(Generic[Batch]):
+class Recryptor:
     """The squashed key, held in the ring's own form, and the steps of Recrypt."""
 
-    def __init__(
-        self, ring: Ring[Batch], ratio_bits: int, block_bases: Batch, selectors: Batch
-    ) -> None:
-        self.ring, self.ratio_bits = ring, ratio_bits
+    def __init__(self, ratio_bits: int, block_bases: Residues, selectors: Residues) -> None:
+        self.ring, self.ratio_bits = ring_of(block_bases), ratio_bits
         self.block_bases = block_bases
         blocks = np.arange(BLOCKS * SELECTORS).reshape(BLOCKS, SELECTORS)
-        self._prepared = [ring.prepare(ring.take(selectors, block)) for block in blocks]
+        self._prepared = [Prepared(selectors[block]) for block in blocks]
 
-    def recrypt(self, ciphertext: Batch) -> Batch:
-        """Only the first factors come back to the host.
+    def recrypt(self, ciphertexts: Residues) -> Residues:
+        """One or more ciphertexts, which go through each step together.
 
-        A device selects from one block while the host works out the terms of the next.
+        Only the first factors come back to the host. A device selects from one block while the
+        host works out the terms of the next.
         """
-        factors = enumerate(self.first_factors(ciphertext))
-        return self.add_up([self.select(block, self.terms(y)) for block, y in factors])
+        factors, count = self.first_factors(ciphertexts), len(ciphertexts)
+        blocks = (factors[start : start + count] for start in range(0, len(factors), count))
+        terms = (np.array(list(map(self.terms, block))) for block in blocks)
+        return self.add_up([self.select(block, each) for block, each in enumerate(terms)])
 
-    def first_factors(self, ciphertext: Batch) -> list[int]:
-        """c·x_k mod d for each block."""
-        return self.ring.to_ints(self.ring.multiply(self.block_bases, ciphertext))
+    def first_factors(self, ciphertexts: Residues) -> list[int]:
+        """c·x_k mod d for each block, and within a block for each ciphertext."""
+        bases = self.block_bases[np.arange(BLOCKS).repeat(len(ciphertexts))]
+        return (bases * Cycle(ciphertexts)).tolist()
 
     def terms(self, factor: int) -> NDArray[np.int64]:
         """For each y = factor·R^i mod d: (parity of y + y/d) mod 2, rounded, in units of 1/16.
@@ -64,48 +66,54 @@ class Recryptor(Generic[Batch]):
         halves = (int(quotient[start : start + COLUMNS + 1]) for start in starts)
         return np.array([(half + 1) // 2 % (1 << COLUMNS) for half in halves], np.int64)
 
-    def select(self, block: int, terms: NDArray[np.int64]) -> Batch:
-        """The bits of the term at the block's secret position, encrypted."""
-        chosen = np.zeros((COLUMNS, SELECTORS, SELECTORS), bool)
-        chosen[:, PAIRS[0], PAIRS[1]] = terms >> np.arange(COLUMNS)[:, None] & 1
-        return self.ring.sums_of_products(self._prepared[block], self._prepared[block], chosen)
+    def select(self, block: int, terms: NDArray[np.int64]) -> Residues:
+        """The bits of the term at the block's secret position, encrypted.
 
-    def add_up(self, numbers: list[Batch]) -> Batch:
+        `terms` has a row for each ciphertext. The result has the lowest bit of each, then the next.
+        """
+        bits = (terms >> np.arange(COLUMNS)[:, None, None] & 1).reshape(-1, POSITIONS)
+        chosen = np.zeros((len(bits), SELECTORS, SELECTORS), bool)
+        chosen[:, PAIRS[0], PAIRS[1]] = bits
+        return self._prepared[block].sums_of_products(self._prepared[block], chosen)
+
+    def add_up(self, numbers: list[Residues]) -> Residues:
         """The sum of the encrypted terms, rounded, modulo 2, by grade-school addition.
 
         Bit j of the number of ones in a column is the column's elementary symmetric polynomial of
         degree 2^j, modulo 2. That is its carry into the column j places up.
         """
-        ring = self.ring
-        bits = ring.concatenate(numbers)
-        columns = [[ring.take(bits, np.arange(j, len(bits), COLUMNS))] for j in range(COLUMNS)]
+        bits, width = concatenate(numbers), len(numbers[0]) // COLUMNS
+        places = np.arange(len(bits)).reshape(-1, COLUMNS, width)
+        columns = [[bits[places[:, j].ravel()]] for j in range(COLUMNS)]
         digits = []
         for place, parts in enumerate(columns):
             degrees = [1 << j for j in range(COLUMNS - place)]
-            column = ring.concatenate(parts)
-            count = self._symmetric(column, [k for k in degrees if k <= len(column)])
-            digit, *carries = (ring.take(count, np.array([j])) for j in range(len(count)))
+            column = concatenate(parts)
+            count = self._symmetric(column, [k for k in degrees if k * width <= len(column)], width)
+            digit, *carries = (count[j : j + width] for j in range(0, len(count), width))
             digits.append(digit)
             for higher, carry in zip(columns[place + 1 :], carries, strict=False):
                 higher.append(carry)
-        return ring.add(digits[-1], digits[-2])
+        return digits[-1] + digits[-2]
 
-    def _symmetric(self, values: Batch, degrees: list[int]) -> Batch:
+    def _symmetric(self, values: Residues, degrees: list[int], width: int) -> Residues:
         """The elementary symmetric polynomials e_k of `values`, for k in `degrees`.
 
         Groups merge in pairs, all the pairs of a round at once. A group lists where in `values`
         its e_1, e_2, ... lie, and e_k(A ∪ B) = e_k(A) + e_k(B) + Σ e_i(A)·e_(k-i)(B).
+
+        Each value is `width` residues in a row, one for each ciphertext, and those never mix.
         """
-        ring = self.ring
+        same = np.eye(width, dtype=bool)
         if degrees == [1]:
-            return ring.subset_sums(values, np.ones((1, len(values)), bool))
-        groups = [[index] for index in range(len(values))]
+            return subset_sums(values, np.tile(same, len(values) // width))
+        groups = [[index] for index in range(len(values) // width)]
         while len(groups) > 1:
             wanted = degrees if len(groups) == 2 else list(range(1, degrees[-1] + 1))
-            groups, linear, cross = _merge_pairs(groups, wanted, len(values))
-            prepared = ring.prepare(values)
-            products = ring.sums_of_products(prepared, prepared, cross)
-            values = ring.add(ring.subset_sums(values, linear), products)
+            groups, linear, cross = _merge_pairs(groups, wanted, len(values) // width)
+            linear, cross = np.kron(linear, same), np.kron(cross, same & same[:, None])
+            prepared = Prepared(values)
+            values = subset_sums(values, linear) + prepared.sums_of_products(prepared, cross)
         return values
 
 

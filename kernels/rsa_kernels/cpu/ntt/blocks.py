@@ -1,5 +1,6 @@
 """The order of the butterflies: depth first, so that a block is finished while it is in cache."""
 
+from rsa_kernels.cpu.machine.mode import float_kernel
 from rsa_kernels.cpu.ntt.butterflies import (
     merge_2,
     merge_3,
@@ -11,13 +12,13 @@ from rsa_kernels.cpu.ntt.butterflies import (
 from rsa_kernels.cpu.ntt.field import times
 from rsa_kernels.cpu.ntt.plan import Vectors
 from rsa_kernels.cpu.ntt.vector import Run, run_of
-from rsa_kernels.jit import kernel, subroutine
+from rsa_kernels.jit import subroutine
 
 LEAF_VECTORS = 384
 """A block of at most this many fits the first-level cache, and is done level by level."""
 
 
-@kernel
+@float_kernel
 def sweep(
     values: Vectors, roots: Vectors, level: int, first: int, last: int, backwards: bool
 ) -> None:
@@ -59,7 +60,7 @@ def _sweeps_in_3(x: Run, roots: Run, odd: int, span: range, backwards: bool) -> 
         gap = 3 * gap if backwards else gap // 3
 
 
-@kernel
+@float_kernel
 def convolve(
     values: Vectors,
     factor: Vectors,

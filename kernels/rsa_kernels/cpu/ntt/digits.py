@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from rsa_kernels.cpu.machine.mode import float_kernel
 from rsa_kernels.cpu.ntt.field import reduced
 from rsa_kernels.cpu.ntt.plan import DIGIT_BYTES, HALF_BITS, Octets, Vectors
 from rsa_kernels.cpu.ntt.vector import Bytes, Doubles, bytes_of, doubles, fma, load_word, run_of
-from rsa_kernels.jit import inlined, kernel, subroutine
+from rsa_kernels.jit import inlined, subroutine
 
 SIGNS = (1.0,) * 4 + (-1.0,) * 4
 """z^(2^k) in each lane."""
@@ -39,8 +40,10 @@ def _residues(number: Bytes, size: int, index: int) -> Doubles:
     return digit
 
 
-@kernel
-def spread(out: Vectors, number: Octets, levels: int, odd: int, first: int, last: int) -> None:
+@float_kernel
+def place_digits(
+    out: Vectors, number: Octets, levels: int, odd: int, first: int, last: int
+) -> None:
     """Fill the vectors of z^first to z^(last - 1), within 1.1p. Needs number < B^N / 2.
 
     Digit i belongs to z^i·u^i, as does digit i + N/2 but for a factor z^(2^k).

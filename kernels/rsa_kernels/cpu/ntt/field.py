@@ -4,12 +4,13 @@ Residues are signed and only loosely reduced. Bounds are in units of the prime p
 sums are exact up to 2^53 > 11.3p. Between butterflies every value is within LOOSE.
 """
 
-from rsa_kernels.cpu.ntt.plan import PRIMES, Vectors
+from rsa_kernels.cpu.machine.mode import float_kernel
+from rsa_kernels.cpu.ntt.plan import PRIMES, RECIPROCALS, Vectors
 from rsa_kernels.cpu.ntt.vector import Doubles, doubles, fma, nearest, run_of
-from rsa_kernels.jit import inlined, kernel
+from rsa_kernels.jit import inlined
 
 _PRIMES = tuple(float(p) for p in PRIMES * 2)
-_RECIPROCALS = tuple(1 / p for p in PRIMES * 2)
+_RECIPROCALS = RECIPROCALS * 2
 
 EXACT = 2.0**53 / max(PRIMES)
 LOOSE = 2.25
@@ -45,7 +46,7 @@ def times(x: Doubles, y: Doubles) -> Doubles:
     return fma(-nearest(high * doubles(_RECIPROCALS)), _PRIMES, high) + low
 
 
-@kernel
+@float_kernel
 def scale(out: Vectors, values: Vectors, factor: tuple[float, ...]) -> None:
     """out = values · factor, within REDUCED."""
     target, source = run_of(out), run_of(values)

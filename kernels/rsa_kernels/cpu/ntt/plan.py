@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Vectors = NDArray[np.float64]
-"""Rows of eight doubles, aligned to 64 bytes."""
+"""Rows of eight doubles. Those of `empty_vectors` are aligned to 64 bytes, which is only faster."""
 Octets = NDArray[np.uint8]
 """A number, least significant byte first."""
 
@@ -17,6 +17,8 @@ PRIMES = (796127184027649, 796119030300673, 796112235528193, 796098645983233)
 NON_RESIDUES = (7, 5, 7, 5)
 """Modulo its prime, each is neither a square nor a cube."""
 PRODUCT = math.prod(PRIMES)
+RECIPROCALS = tuple(math.ldexp((2**102 + p // 2) // p, -102) for p in PRIMES)
+"""The doubles nearest to 1/p. They are rounded in integers, whatever the floating-point mode."""
 
 DIGIT_BYTES = 11
 DIGIT_BITS = 8 * DIGIT_BYTES

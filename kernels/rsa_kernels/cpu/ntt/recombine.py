@@ -7,6 +7,7 @@ above the rounding errors. Eight coefficients go through this at once, in base 2
 
 import numpy as np
 
+from rsa_kernels.cpu.machine.mode import float_kernel
 from rsa_kernels.cpu.ntt.digits import HALF_BASE, HALF_MASK, SIGNS
 from rsa_kernels.cpu.ntt.field import reduced, times
 from rsa_kernels.cpu.ntt.plan import (
@@ -15,6 +16,7 @@ from rsa_kernels.cpu.ntt.plan import (
     LANES,
     PRIMES,
     PRODUCT,
+    RECIPROCALS,
     Octets,
     Vectors,
 )
@@ -34,7 +36,7 @@ from rsa_kernels.cpu.ntt.vector import (
     swap_halves,
     transpose,
 )
-from rsa_kernels.jit import inlined, kernel
+from rsa_kernels.jit import inlined
 
 Carry = tuple[int, int, int]
 """What is still to be added at the next digit, in three signed columns of base 2^44."""
@@ -56,11 +58,10 @@ def _balanced_limbs(value: int) -> list[float]:
 
 _COFACTORS = tuple(zip(*(_balanced_limbs(PRODUCT // p) for p in PRIMES), strict=True))
 """[t][i] is limb t of P/p_i."""
-_RECIPROCALS = tuple(1 / p for p in PRIMES)
 _FIRST_PRIME = float(PRIMES[0])
-_ROUNDER = 1.5 * 2.0**96
+_ROUNDER = 1.5 * 2**96
 """Doubles within 2^95 of this are the multiples of 2^44."""
-_BIAS = 1.5 * 2.0**52
+_BIAS = 1.5 * 2**52
 """Adding this to an integer within 2^51 puts the integer into the low bits of the double."""
 _BIAS_BITS = int(np.float64(_BIAS).view(np.int64))
 
@@ -80,7 +81,7 @@ def _columns(work: Run, source: int, target: int) -> None:
     3.52p·2^43 < 2^95, and a column stays below 1.76p + 2^45 < 2^51.
     """
     y0, y1, y2, y3 = work[source], work[source + 1], work[source + 2], work[source + 3]
-    r0, r1, r2, r3 = _RECIPROCALS
+    r0, r1, r2, r3 = RECIPROCALS
     y0 = fma(nearest(fma(y0, r0, fma(y1, r1, fma(y2, r2, y3 * r3)))), -_FIRST_PRIME, y0)
     column = doubles(_BIAS)
     for t in range(COLUMNS - 1):
@@ -111,7 +112,7 @@ def _write_digit(out: Bytes, digit: int, work: Bytes, at: int, lane: int, carry:
     return above, _column(work, at + 3, lane), _column(work, at + 4, lane)
 
 
-@kernel
+@float_kernel
 def recombine(
     out: Octets,
     values: Vectors,

@@ -7,17 +7,17 @@ needs then lies side by side in the first-level cache, and memory is read once, 
 import numpy as np
 from numpy.typing import NDArray
 
+from rsa_kernels.cpu.machine.mode import float_kernel
 from rsa_kernels.cpu.ntt.field import reduced, times
 from rsa_kernels.cpu.ntt.plan import Vectors
 from rsa_kernels.cpu.ntt.vector import doubles, run_of
-from rsa_kernels.jit import kernel
 
 TILE = 4
 LONGEST_RUN = 22
 """Adding this many reduced values gives at most 11.1p, which is exact."""
 
 
-@kernel
+@float_kernel
 def store_tiles(tiles: Vectors, index: int, values: Vectors) -> None:
     """Make `values` the number at `index`."""
     target, source, count = run_of(tiles), run_of(values), tiles.shape[1]
@@ -26,7 +26,7 @@ def store_tiles(tiles: Vectors, index: int, values: Vectors) -> None:
             target[(tile * count + index) * TILE + i] = reduced(source[tile * TILE + i])
 
 
-@kernel
+@float_kernel
 def add_products(
     sums: Vectors,
     left: Vectors,

@@ -13,8 +13,8 @@ from numba import types
 from numba.core.cgutils import alloca_once, get_or_insert_function
 from numba.extending import lower_builtin, models, register_model, type_callable
 
+from rsa_kernels.cpu.machine.simd import I32, I64, intrinsic
 from rsa_kernels.cpu.ntt.plan import LANES
-from rsa_kernels.cpu.simd import I32, I64, intrinsic
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 
@@ -48,6 +48,32 @@ class DoublesType(types.Type):  # type: ignore[misc]
 
 register_model(DoublesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _DOUBLES))
 DOUBLES = DoublesType()
+
+
+class RunType(types.Type):  # type: ignore[misc]
+    """Unlike a CPointer it assumes no more than a double's alignment, which survives a copy."""
+
+    def __init__(self) -> None:
+        super().__init__("Run")
+
+
+register_model(RunType)(
+    lambda manager, kind: models.PrimitiveModel(manager, kind, _DOUBLES.as_pointer())
+)
+RUN = RunType()
+type_callable(operator.getitem)(lambda _: lambda run, index: DOUBLES if run == RUN else None)
+type_callable(operator.setitem)(lambda _: lambda run, index, x: types.none if run == RUN else None)
+
+
+@lower_builtin(operator.getitem, RunType, types.Integer)  # type: ignore[untyped-decorator]
+def _getitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.load(builder.gep(args[0], [args[1]]), align=8)
+
+
+@lower_builtin(operator.setitem, RunType, types.Integer, DoublesType)  # type: ignore[untyped-decorator]
+def _setitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    builder.store(args[2], builder.gep(args[0], [args[1]]), align=8)
+    return context.get_dummy_value()
 
 
 def _shuffle(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
@@ -119,27 +145,27 @@ def swap_halves(_: Any, x: Any) -> Any:
     return DOUBLES(x), _lowering(lambda builder, x: _shuffle(builder, x, x, lanes))
 
 
-def _pointer(memory: Any, item: Any) -> Any:
-    """The signature and builder of a cast from an array or a Run to a pointer to `item`."""
+def _pointer(memory: Any, result: Any) -> Any:
+    """The signature and builder of a cast from an array or a Run to another kind of pointer."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         is_array = isinstance(memory, types.Array)
         data = context.make_array(memory)(context, builder, args[0]).data if is_array else args[0]
         return builder.bitcast(data, context.get_value_type(signature.return_type))
 
-    return types.CPointer(item)(memory), build
+    return result(memory), build
 
 
 @intrinsic
 def run_of(_: Any, array: Any) -> Any:
-    """The vectors of a contiguous array that is aligned to 64 bytes, which must outlive them."""
-    return _pointer(array, DOUBLES)
+    """The vectors of a contiguous array, which must outlive them."""
+    return _pointer(array, RUN)
 
 
 @intrinsic
 def bytes_of(_: Any, memory: Any) -> Any:
     """The bytes of a Run or a contiguous array. Unlike an array, they have no reference count."""
-    return _pointer(memory, types.uint8)
+    return _pointer(memory, types.CPointer(types.uint8))
 
 
 @intrinsic
@@ -151,12 +177,12 @@ def on_stack(_: Any, count: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return alloca_once(builder, _DOUBLES, count.literal_value)
 
-    return types.CPointer(DOUBLES)(count), build
+    return RUN(count), build
 
 
 @intrinsic
 def transpose(_: Any, run: Any) -> Any:
-    """Exchange lane j of vector i with lane i of vector j, in the first eight vectors."""
+    """Exchange lane j of vector i with lane i of vector j, in eight vectors `on_stack`."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         places = [builder.gep(args[0], [I64(i)]) for i in range(LANES)]

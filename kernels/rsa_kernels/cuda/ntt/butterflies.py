@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rsa_kernels.cuda.intrinsics import WARP, Longs, Word, device
+from rsa_kernels.cuda.intrinsics import WARP, LongPointer, Word, device
 from rsa_kernels.cuda.ntt.field import minus, plus, shifted, times
 from rsa_kernels.cuda.ntt.plan import PRIME
 
@@ -28,7 +28,7 @@ def twiddle_place(block: int, k: int) -> int:
 
 
 @device
-def twisted(x: Eight, twiddles: Longs, block: int) -> Eight:
+def twisted(x: Eight, twiddles: LongPointer, block: int) -> Eight:
     """Each x[k] times w(8·block)^k."""
     if block == 0:
         return x

@@ -13,8 +13,8 @@ from typing import NamedTuple
 from numba import cuda
 from numba.cuda.types import int64, uint32, uint64
 
-from rsa_kernels.cuda.group import WHOLE_WARP, shuffle
-from rsa_kernels.cuda.intrinsics import WARP, Longs, Word, Words, device
+from rsa_kernels.cuda.groups.group import WHOLE_WARP, shuffle
+from rsa_kernels.cuda.intrinsics import WARP, LongPointer, Word, WordPointer, device
 from rsa_kernels.cuda.ntt.field import HALF, LOW
 from rsa_kernels.cuda.ntt.numbers import Numbers, limb_at, number_start
 from rsa_kernels.cuda.ntt.plan import SPAN
@@ -26,18 +26,18 @@ _STOPS, _GENERATES, _PASSES = range(3)
 class Coefficients(NamedTuple):
     """For each item, `length` words of 64 bits: the number Σ word[i] · 2^(width·i), width ≥ 16."""
 
-    data: Longs
+    data: LongPointer
     length: int
     width: int
     inverse: int
     """2^36 / width, rounded up. With it, a product divides any number below 2^30 exactly."""
 
 
-class Sum(NamedTuple):
+class SpanSums(NamedTuple):
     """The low limbs of each result, and a report for each of the `spans` that it is computed in."""
 
     out: Rows
-    reports: Words
+    reports: WordPointer
     spans: int
     flip: int
 
@@ -80,7 +80,7 @@ def _slices(coefficients: Coefficients, item: int, limb: int) -> Word:
     return total
 
 
-def add(result: Sum, base: Numbers, addend: Numbers, coefficients: Coefficients) -> None:
+def add(result: SpanSums, base: Numbers, addend: Numbers, coefficients: Coefficients) -> None:
     """base ± (addend + coefficients), as if no carry came into any span."""
     item, span, lane = _my_place(result.spans)
     out, flip = result.out, uint64(result.flip)
@@ -107,7 +107,7 @@ def add(result: Sum, base: Numbers, addend: Numbers, coefficients: Coefficients)
 
 
 @device
-def _carry_into(result: Sum, item: int, span: int, lane: int) -> Word:
+def _carry_into(result: SpanSums, item: int, span: int, lane: int) -> Word:
     """1 if the nearest span below that does not pass a carry on generates one. 32 at a time."""
     while True:
         at = span - 1 - lane
@@ -118,7 +118,7 @@ def _carry_into(result: Sum, item: int, span: int, lane: int) -> Word:
         span -= WARP
 
 
-def ripple(result: Sum, fallback: Numbers) -> None:
+def ripple(result: SpanSums, fallback: Numbers) -> None:
     """Finish what `add` began. If there is a `fallback`, it replaces a negative difference."""
     item, span, lane = _my_place(result.spans)
     out, flip = result.out, uint64(result.flip)

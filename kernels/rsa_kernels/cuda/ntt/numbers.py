@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from numba.cuda.types import uint64
 
-from rsa_kernels.cuda.intrinsics import Word, Words, device
+from rsa_kernels.cuda.intrinsics import Word, WordPointer, device
 from rsa_kernels.cuda.ntt.field import HALF
 from rsa_kernels.cuda.rows import quotient
 
@@ -12,7 +12,7 @@ from rsa_kernels.cuda.rows import quotient
 class Numbers(NamedTuple):
     """`count` runs of `limbs` limbs, `stride` apart, moved up by `place` limbs. They repeat."""
 
-    data: Words
+    data: WordPointer
     count: int  # type: ignore[assignment]
     stride: int
     limbs: int

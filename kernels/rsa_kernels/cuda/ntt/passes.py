@@ -11,7 +11,7 @@ from typing import NamedTuple
 from numba import cuda
 from numba.cuda.types import int64, uint32, uint64
 
-from rsa_kernels.cuda.intrinsics import Longs, Word, device
+from rsa_kernels.cuda.intrinsics import LongPointer, Word, device
 from rsa_kernels.cuda.ntt.butterflies import Eight, merge, split, twiddle_place, twisted
 from rsa_kernels.cuda.ntt.field import P, times
 from rsa_kernels.cuda.ntt.numbers import Numbers, digit_at, number_start, remainder
@@ -21,8 +21,8 @@ from rsa_kernels.cuda.ntt.plan import BLOCK, TILE, TILE_LEVELS
 class Pass(NamedTuple):
     """It transforms bits [low, high) of the index, in a batch of transforms that lie end to end."""
 
-    points: Longs
-    twiddles: Longs
+    points: LongPointer
+    twiddles: LongPointer
     levels: int
     low: int
     high: int
@@ -69,7 +69,7 @@ def _my_eight(bit: int) -> Word:
 
 
 @device
-def _load(shared: Longs, first: int, step: int) -> Eight:
+def _load(shared: LongPointer, first: int, step: int) -> Eight:
     return (
         shared[_slot(first)],
         shared[_slot(first + step)],
@@ -83,7 +83,7 @@ def _load(shared: Longs, first: int, step: int) -> Eight:
 
 
 @device
-def _store(shared: Longs, first: int, step: int, x: Eight) -> None:
+def _store(shared: LongPointer, first: int, step: int, x: Eight) -> None:
     shared[_slot(first)], shared[_slot(first + step)] = x[0], x[1]
     shared[_slot(first + 2 * step)], shared[_slot(first + 3 * step)] = x[2], x[3]
     shared[_slot(first + 4 * step)], shared[_slot(first + 5 * step)] = x[4], x[5]
@@ -103,14 +103,14 @@ def _round(tile: _Tile, bottom: int) -> tuple[int, int, int, int]:
 
 
 @device
-def _read_in(job: Pass, tile: _Tile, shared: Longs) -> None:
+def _read_in(job: Pass, tile: _Tile, shared: LongPointer) -> None:
     for k in range(8):
         place = cuda.threadIdx.x + k * BLOCK
         shared[_slot(place)] = job.points[(tile.item << job.levels) + _index(tile, place)]
 
 
 @device
-def _write_back(job: Pass, tile: _Tile, shared: Longs) -> None:
+def _write_back(job: Pass, tile: _Tile, shared: LongPointer) -> None:
     cuda.syncthreads()
     for k in range(8):
         place = cuda.threadIdx.x + k * BLOCK
@@ -139,7 +139,7 @@ def forward(job: Pass, numbers: Numbers, width: int) -> None:
     _write_back(job, tile, shared)
 
 
-def backward(job: Pass, factors: Longs, factor_count: int) -> None:
+def backward(job: Pass, factors: LongPointer, factor_count: int) -> None:
     """One pass, from low bits to high. The first multiplies by `factors`, if there are any."""
     shared, tile = cuda.shared.array(TILE, uint64), _my_tile(job)
     _read_in(job, tile, shared)
@@ -160,7 +160,7 @@ def backward(job: Pass, factors: Longs, factor_count: int) -> None:
     _write_back(job, tile, shared)
 
 
-def fill_twiddles(twiddles: Longs, levels: int, root: Longs) -> None:
+def fill_twiddles(twiddles: LongPointer, levels: int, root: LongPointer) -> None:
     """The table, given a root of unity of order N. A thread takes one block."""
     block, power, twiddle = cuda.grid(1), root[0], uint64(1)
     for bit in range(levels - 4, -1, -1):

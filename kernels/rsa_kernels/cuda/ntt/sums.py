@@ -7,7 +7,7 @@ Neighbouring blocks take the same columns of different sums, so they find their 
 from numba import cuda
 from numba.cuda.types import int64, uint64
 
-from rsa_kernels.cuda.intrinsics import Longs, Words, device
+from rsa_kernels.cuda.intrinsics import LongPointer, WordPointer, device
 from rsa_kernels.cuda.ntt.field import plus, times
 from rsa_kernels.cuda.ntt.plan import BLOCK
 from rsa_kernels.cuda.rows import Rows, quotient
@@ -20,7 +20,12 @@ def _my_sum_and_column(count: int) -> tuple[int, int]:
 
 
 def of_products(
-    out: Longs, count: int, terms: Words, left: Longs, right: Longs, levels: int
+    out: LongPointer,
+    count: int,
+    terms: WordPointer,
+    left: LongPointer,
+    right: LongPointer,
+    levels: int,
 ) -> None:
     """Σ left[a] · right[b] modulo P, point by point.
 
@@ -36,7 +41,7 @@ def of_products(
     out[(k << levels) + point] = total
 
 
-def of_rows(out: Longs, count: int, terms: Words, rows: Rows) -> None:
+def of_rows(out: LongPointer, count: int, terms: WordPointer, rows: Rows) -> None:
     """Σ rows[term], limb by limb and with no carries, for fewer than 2^32 terms."""
     k, limb = _my_sum_and_column(count)
     if limb < rows.stride:

@@ -62,7 +62,8 @@ def sum_of_rows(out: Limbs, rows: Rows, chosen: NDArray[np.bool_], modulus: Limb
     """out = the sum of the chosen rows, less a multiple of the modulus, as `correct` needs it.
 
     Needs fewer than 2^30 rows, each below the modulus. Columns are added with no carries. The top
-    three give the quotient to within 2^-20, so with 2^-10 taken off it is right or one short.
+    three give the quotient to within 2^-20 in any floating-point mode, so with 2^-10 taken off
+    it is right or one short.
     """
     columns = np.zeros(len(modulus), np.int64)
     for i in range(len(rows)):

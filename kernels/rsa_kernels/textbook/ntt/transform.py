@@ -7,17 +7,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rsa_kernels.jit import kernel
-from rsa_kernels.textbook.ntt.field import minus, plus, times
+from rsa_kernels.textbook.ntt.field import GENERATOR, PRIME, minus, plus, times
 
 Points = NDArray[np.uint64]
 
 
+class Roots:
+    """The roots of unity that each level of a transform of `length` points needs."""
+
+    def __init__(self, length: int) -> None:
+        orders = [2 << level for level in range(length.bit_length() - 1)]
+        steps = {order // 2: pow(GENERATOR, (PRIME - 1) // order, PRIME) for order in orders}
+        self.there = [powers_of(np.uint64(steps[half]), half) for half in reversed(steps)]
+        self.back = [powers_of(np.uint64(pow(steps[half], -1, PRIME)), half) for half in steps]
+        self.length, self.scale = length, np.uint64(pow(length, -1, PRIME))
+
+
 @kernel
-def fill_powers(out: Points, root: np.uint64) -> None:
-    """out[i] = root^i."""
-    out[0] = 1
-    for i in range(1, len(out)):
-        out[i] = times(out[i - 1], root)
+def powers_of(root: np.uint64, count: int) -> Points:
+    powers = np.ones(count, np.uint64)
+    for i in range(1, count):
+        powers[i] = times(powers[i - 1], root)
+    return powers
 
 
 @kernel

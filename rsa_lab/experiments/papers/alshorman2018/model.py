@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from rsa_lab.cluster.trials import block_widths
-from rsa_lab.experiments.sweeps import Sweep
-from rsa_lab.experiments.timing import CROWDED
+from rsa_lab.experiments.measure.sweeps import Sweep
+from rsa_lab.experiments.measure.timing import CROWDED
 from rsa_lab.schemes.rsa import PrivateKey
 
 

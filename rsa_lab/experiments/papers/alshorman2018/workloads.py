@@ -9,16 +9,20 @@ from typing import TypeAlias
 
 from rsa_lab.arithmetic.cuda import find_card
 from rsa_lab.arithmetic.ring import Backend
-from rsa_lab.arithmetic.word import MAX_WORD_BITS
+from rsa_lab.arithmetic.textbook.word import MAX_WORD_BITS
 from rsa_lab.cluster import trials
 from rsa_lab.cluster.world import World
 from rsa_lab.experiments import EmptyCell, Timed, Trial
-from rsa_lab.experiments.machine import describe_machine
-from rsa_lab.experiments.ranks import empty_without_ranks
-from rsa_lab.schemes.keygen import generate_keys
+from rsa_lab.experiments.measure.machine import describe_machine
+from rsa_lab.experiments.measure.ranks import empty_without_ranks
+from rsa_lab.resources import physical_cores
+from rsa_lab.schemes.keys.generation import generate_keys
 from rsa_lab.schemes.rsa import PrivateKey
 
 WorldOf: TypeAlias = Callable[[int], World]
+
+encrypt_and_decrypt = trials.round_trip
+"""The task of every rank: (team, key, bytes, seed, back end) gives (all was right, the phases)."""
 
 
 @contextmanager
@@ -52,7 +56,7 @@ def round_trip(
     world = world_of(ranks)
 
     def call() -> Timed:
-        correct, phases = world.run(trials.round_trip, key, file_kb * 1024, seed, backend)
+        correct, phases = world.run(encrypt_and_decrypt, key, file_kb * 1024, seed, backend)
         return Timed(correct, sum(phases), phases._asdict())
 
     return _on(world, Trial(call, check=bool))
@@ -99,7 +103,8 @@ def size_label(kb: int) -> str:
 
 def _on(world: World, trial: Trial) -> Trial:
     """The trial, marked as crowded if any host is."""
-    return replace(trial, workers=world.ranks, cores=world.ranks - world.oversubscribed)
+    most = physical_cores() if world.hosts == 1 else world.ranks
+    return replace(trial, workers=world.ranks, cores=min(most, world.ranks - world.oversubscribed))
 
 
 @cache

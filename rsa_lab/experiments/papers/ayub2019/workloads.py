@@ -9,17 +9,17 @@ from typing import NamedTuple
 import gmpy2
 
 from rsa_lab.arithmetic.ring import Backend
-from rsa_lab.arithmetic.split import MAX_LINEAR_EXPONENT, split_linear
-from rsa_lab.arithmetic.textbook import TextbookBackend
-from rsa_lab.arithmetic.threads import usable_cpus
+from rsa_lab.arithmetic.textbook.backend import TextbookBackend
+from rsa_lab.arithmetic.textbook.split import MAX_LINEAR_EXPONENT, split_linear
 from rsa_lab.cluster.world import World
 from rsa_lab.experiments import EmptyCell, Timed, Trial
-from rsa_lab.experiments.ranks import empty_without_ranks
+from rsa_lab.experiments.measure.ranks import empty_without_ranks
+from rsa_lab.resources import physical_cores
 from rsa_lab.schemes.blocks import BlockPower
 from rsa_lab.schemes.rsa import PrivateKey
 
 Method = Callable[..., int]
-"""A function of rsa_lab.arithmetic.split."""
+"""A function of rsa_lab.arithmetic.textbook.split."""
 
 
 class Powers(NamedTuple):
@@ -70,18 +70,20 @@ def on_backend(backend: Backend, *, job: str, jobs: Mapping[str, Powers], crt: b
 
 def by_repeated_multiplication(*, job: str, jobs: Mapping[str, Powers]) -> Trial:
     """The paper's method, on every core."""
-    (bases, exponent, key), threads = jobs[job], usable_cpus()
+    (bases, exponent, key), threads = jobs[job], physical_cores()
     if exponent > MAX_LINEAR_EXPONENT:
         raise EmptyCell(f"would take 2^{exponent.bit_length() - 1} products")
     power = partial(split_linear, exponent=exponent, modulus=key.n, threads=threads)
-    return Trial(lambda: list(map(power, bases)), jobs[job].check, workers=threads)
+    return Trial(lambda: list(map(power, bases)), jobs[job].check, workers=threads, uses_gmp=True)
 
 
 @contextmanager
 def on_ranks(*, job: str, jobs: Mapping[str, Powers], ranks: int) -> Iterator[Trial]:
-    """CRT on the CPU kernels, one thread a rank, timed from scatter to gather."""
-    bases = jobs[job].bases
-    power = partial(jobs[job].plan(crt=True).of_ints, name="bases", backend="cpu", threads=1)
+    """The CPU kernels, one thread a rank, from scatter to gather. A decryption is by CRT."""
+    bases, exponent, key = jobs[job]
+    power = partial(
+        jobs[job].plan(crt=exponent == key.d).of_ints, name="bases", backend="cpu", threads=1
+    )
     parts = [
         (bases[len(bases) * i // ranks : len(bases) * (i + 1) // ranks],) for i in range(ranks)
     ]

@@ -6,7 +6,11 @@ from functools import lru_cache
 
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.experiments import Trial, seeded_key
-from rsa_lab.experiments.openssl import PADDING_BYTES, openssl_decryption, openssl_encryption
+from rsa_lab.experiments.measure.openssl import (
+    PADDING_BYTES,
+    openssl_decryption,
+    openssl_encryption,
+)
 from rsa_lab.schemes.rsa import PrivateKey
 
 _WARM_UP_ITEMS = 16

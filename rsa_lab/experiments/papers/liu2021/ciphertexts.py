@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from rsa_lab.schemes.pmkrsa_format import HEADER_BYTES, Layout
+from rsa_lab.schemes.pmkrsa.layout import HEADER_BYTES, Layout
 
 
 def halves(ciphertext: bytes, chunk: int = 0) -> tuple[int, int]:

@@ -8,16 +8,16 @@ from functools import cache, lru_cache, partial
 import gmpy2
 from cryptography.hazmat.primitives.ciphers import Cipher, CipherContext, algorithms, modes
 
-from rsa_lab.arithmetic.gmp import GmpBackend
+from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.experiments import Trial, seeded_key
 from rsa_lab.experiments.papers.liu2021.ciphertexts import halves
-from rsa_lab.schemes import pmkrsa
-from rsa_lab.schemes.chunk_matrix import encrypt_matrix
-from rsa_lab.schemes.dual_rsa import generate_dual_keys
-from rsa_lab.schemes.multi_power import generate_multi_power_key
-from rsa_lab.schemes.pmkrsa_format import Layout
+from rsa_lab.schemes.pmkrsa import scheme as pmkrsa
+from rsa_lab.schemes.pmkrsa.layout import Layout
+from rsa_lab.schemes.pmkrsa.matrix import encrypt_matrix
 from rsa_lab.schemes.rsa import PrivateKey, PublicKey, decryption, encryption
+from rsa_lab.schemes.variants.dual_rsa import generate_dual_keys
+from rsa_lab.schemes.variants.multi_power import generate_multi_power_key
 
 MB = 1 << 20
 SAMPLED_CHUNKS = 256
@@ -61,7 +61,7 @@ def _blinds_the_chunks(ciphertext: bytes, data: bytes, keys: list[PublicKey]) ->
 
 def _sampled_chunks(data: bytes, width: int) -> dict[int, int]:
     count = -(-len(data) // width)
-    indices = random.sample(range(count), min(count, SAMPLED_CHUNKS))
+    indices = random.Random(count).sample(range(count), min(count, SAMPLED_CHUNKS))
     return {
         i: int.from_bytes(data[i * width : (i + 1) * width].ljust(width, b"\0")) for i in indices
     }

@@ -6,10 +6,12 @@ from typing import Any
 
 from gmpy2 import mpz
 
-from rsa_lab.arithmetic.cpu import CpuBackend
-from rsa_lab.arithmetic.gmp import GmpBackend, GmpRing
-from rsa_lab.arithmetic.threads import usable_cpus
+from rsa_lab.arithmetic.cpu.backend import CpuBackend
+from rsa_lab.arithmetic.gmp.backend import GmpBackend
+from rsa_lab.arithmetic.gmp.ring import GmpRing
+from rsa_lab.arithmetic.residues import batch_of
 from rsa_lab.experiments.papers.wang2012.workloads import key_material
+from rsa_lab.resources import usable_cpus
 from rsa_lab.schemes.fhe.encryption import Encryptor, NoiseSource, printed_noise, sparse_noise
 from rsa_lab.schemes.fhe.lattice import Lattice, centred, draw_lattice
 
@@ -28,7 +30,7 @@ __all__ = [
 class _CountingRing(GmpRing):
     products = 0
 
-    def multiply(self, a: list[Any], b: list[Any]) -> list[Any]:
+    def multiply(self, a: list[Any], b: list[Any]) -> Any:
         self.products += len(a)
         return super().multiply(a, b)
 
@@ -47,7 +49,7 @@ def stored_bytes(dimension: int, seed: int, window: int) -> int:
     lattice = key_material(dimension, seed, sparse_noise).lattice
     ring = CpuBackend(usable_cpus()).ring([lattice.determinant])
     encryptor = Encryptor(ring, lattice.root, dimension, window)
-    return int(encryptor.steps.nbytes + encryptor.stride.nbytes)
+    return sum(batch_of(powers, ring).nbytes for powers in (encryptor.steps, encryptor.stride))
 
 
 def seeded_lattice(dimension: int, seed: int) -> Lattice:

@@ -12,7 +12,7 @@ EXERCISES: dict[str, tuple[Callable[[Function], Cases], str]] = {
     ),
     "multiply": (
         numbers.multiply,
-        "clear out first, and keep the last carry of each row. 0xdead is what out held before.",
+        "clear out first (it held 0xdead), and keep each row's last carry. Lengths may differ.",
     ),
     "montgomery_reduce": (
         numbers.montgomery_reduce,

@@ -2,20 +2,20 @@
 
 import itertools
 import random
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rsa_lab.arithmetic.operations.user_limbs import to_limbs
 from rsa_lab.arithmetic.stress import stressing_residues
-from rsa_lab.arithmetic.user_limbs import to_limbs
 
 LIMB_BITS = 16
 """Exercises keep short limbs in int64 arrays, where nothing overflows and no cast is needed."""
 BASE = 1 << LIMB_BITS
-LENGTHS = (1, 2, 3, 4, 8)
+LENGTHS = (1, 2, 3, 4, 8, 33)
 HEX = "#06x"
 
 Array = NDArray[np.int64]
@@ -82,12 +82,26 @@ def output(function: Function, shape: int | tuple[int, ...], *arguments: Any) ->
     return written(function, shape, *arguments)[0]
 
 
+def keeping(names: str, function: Function, length: int, inputs: Mapping[str, Any]) -> Array | str:
+    """As `output`; but the caller goes on using the inputs in `names`, so they must not change."""
+    out = np.full(length, 0xDEAD, np.int64)
+    given = {name: x.copy() if isinstance(x, np.ndarray) else x for name, x in inputs.items()}
+    function(out, *given.values())
+    for name in names.split():
+        if not np.array_equal(given[name], inputs[name]):
+            return f"changes {name}, which its caller still needs"
+    return out
+
+
 def stressing_values(bound: int, count: int) -> list[int]:
-    return sorted(set(stressing_residues(bound, count, random.Random(bound))))
+    """Edge cases, runs of bits, and two values with no pattern."""
+    source = random.Random(bound)
+    values = stressing_residues(bound, count, source)
+    return sorted({*values, source.randrange(bound), source.randrange(bound)})
 
 
-def stressing_pairs() -> Iterator[tuple[int, int, int]]:
-    """A length in limbs and two numbers of that length, smallest first."""
-    for length in LENGTHS:
-        pairs = itertools.product(stressing_values(BASE**length, 14), repeat=2)
-        yield from ((length, a, b) for a, b in sorted(pairs, key=sum))
+def stressing_pairs(a_length: int, b_length: int) -> list[tuple[int, int]]:
+    """Two numbers of those lengths in limbs, smallest first. Long ones come in fewer pairs."""
+    count = 14 if a_length == b_length <= 8 else 5
+    a, b = (stressing_values(BASE**length, count) for length in (a_length, b_length))
+    return sorted(itertools.product(a, b), key=sum)

@@ -17,8 +17,8 @@ from rsa_lab.experiments.teaching.exercises.case import (
     Case,
     Cases,
     Function,
+    keeping,
     limbs,
-    output,
     stressing_pairs,
     stressing_values,
     written,
@@ -29,44 +29,54 @@ def add(function: Function) -> Cases:
     def attempt(a: Array, b: Array) -> dict[str, Any]:
         return dict(zip(("out", "carry"), written(function, len(a), a, b), strict=True))
 
-    for length, a, b in stressing_pairs():
-        inputs = {"a": limbs(a, length), "b": limbs(b, length)}
-        *out, carry = limbs(a + b, length + 1)
-        yield Case(inputs, partial(attempt, **inputs), {"out": out, "carry": carry}, HEX)
+    for length in LENGTHS:
+        for a, b in stressing_pairs(length, length):
+            inputs = {"a": limbs(a, length), "b": limbs(b, length)}
+            *out, carry = limbs(a + b, length + 1)
+            yield Case(inputs, partial(attempt, **inputs), {"out": out, "carry": carry}, HEX)
 
 
 def multiply(function: Function) -> Cases:
-    for length, a, b in stressing_pairs():
-        inputs = {"a": limbs(a, length), "b": limbs(b, length)}
-        attempt = partial(output, function, 2 * length, *inputs.values())
-        yield Case(inputs, attempt, limbs(a * b, 2 * length), HEX)
+    shapes = {*itertools.product(range(1, 5), repeat=2), (2, 9), (9, 2), *((k, k) for k in LENGTHS)}
+    for a_length, b_length in sorted(shapes, key=lambda shape: (sum(shape), shape)):
+        length = a_length + b_length
+        for a, b in stressing_pairs(a_length, b_length):
+            inputs = {"a": limbs(a, a_length), "b": limbs(b, b_length)}
+            attempt = partial(keeping, "a b", function, length, inputs)
+            yield Case(inputs, attempt, limbs(a * b, length), HEX)
 
 
 def montgomery_reduce(function: Function) -> Cases:
     for length in LENGTHS:
-        r = BASE**length
-        moduli = stressing_moduli(LIMB_BITS * length, 5, random.Random(length), odd=True)
-        for n in sorted(set(moduli)):
+        r, source = BASE**length, random.Random(length)
+        moduli = sorted(set(stressing_moduli(LIMB_BITS * length, 5, source, odd=True)))
+        # The last three leave the top bits of their limbs empty.
+        for n in (*moduli, source.randrange(r) | 1, source.randrange(r >> 7) | 1, r // BASE | 3, 3):
             n_prime = -pow(n, -1, BASE) % BASE
-            for t in sorted({n, *stressing_values(n * r, 24)}):
+            for t in sorted({n, *stressing_values(n * r, 24 if length <= 8 else 3)}):
                 inputs = {"t": limbs(t, 2 * length + 1), "n": limbs(n, length), "n_prime": n_prime}
-                attempt = partial(output, function, length, *inputs.values())
+                attempt = partial(keeping, "n", function, length, inputs)
                 yield Case(inputs, attempt, limbs(t * pow(r, -1, n) % n, length), HEX)
 
 
 def barrett_reduce(function: Function) -> Cases:
-    for n in (3, 4, 7, 10, 97, 256, 1000, 32_749, 65_535):
-        q = 2 * n.bit_length()
-        mu = (1 << q) // n
-        for t in sorted({n, n * (n - 1), *stressing_values(n * n, 40)}):
-            inputs = {"t": t, "n": n, "mu": mu, "q": q}
-            yield Case(inputs, partial(function, t, n, mu, q), (t * mu >> q, t % n))
+    """With the usual q, twice the length of n, and with others. t·μ always fits an int64."""
+    for n in (3, 4, 7, 10, 97, 256, 1000, 32_749, 65_535, 1_000_003):
+        bits = n.bit_length()
+        for q in (2 * bits, bits + 1, 2 * bits + 1):
+            mu = (1 << q) // n
+            values = {n, n * (n - 1), *stressing_values(n * n, 30), *stressing_values(1 << q, 20)}
+            for t in sorted(t for t in values if t < 1 << q):
+                inputs = {"t": t, "n": n, "mu": mu, "q": q}
+                yield Case(inputs, partial(function, t, n, mu, q), (t * mu >> q, t % n))
 
 
 def window_power(function: Function) -> Cases:
-    exponents = sorted({*range(9), *stressing_values(1 << 40, 16)})
-    for n, e, width, x in itertools.product((11, 2**31 - 1), exponents, (1, 2, 4), (2, -2)):
+    exponents = sorted({*range(9), *stressing_values(1 << 40, 12), *stressing_values(1 << 100, 2)})
+    for n, e, width in itertools.product((11, 1024, 2**31 - 1), exponents, range(1, 7)):
         places = reversed(range(0, max(1, e.bit_length()), width))
-        digits = np.array([e >> place & (1 << width) - 1 for place in places])
-        inputs = {"x": x % n, "digits": digits, "width": width, "n": n}
-        yield Case(inputs, partial(function, *inputs.values()), pow(x, e, n))
+        digits = [e >> place & (1 << width) - 1 for place in places]
+        for x, zeros in ((2, []), (n - 2, []), (0, []), (3, [0])):
+            inputs = {"x": x, "digits": np.array(zeros + digits), "width": width, "n": n}
+            attempt = partial(function, x, np.array(zeros + digits), width, n)
+            yield Case(inputs, attempt, pow(x, e, n))

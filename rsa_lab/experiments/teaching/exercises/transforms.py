@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,7 @@ from rsa_lab.experiments.teaching.exercises.case import (
     Function,
     stressing_values,
 )
-from rsa_lab.experiments.teaching.pictures.transforms import RECRYPT_HEADROOM
+from rsa_lab.schemes.fhe.keys import is_garbled
 
 
 def butterflies(function: Function) -> Cases:
@@ -24,10 +25,10 @@ def butterflies(function: Function) -> Cases:
         function(points, np.array(powers), p)
         return points
 
-    source, generator = random.Random(0), 3
-    for p, length, half in itertools.product((17, 998_244_353), (2, 4, 8, 16), (1, 2, 4, 8)):
-        powers = [pow(generator, i * (p - 1) // (2 * half), p) for i in range(half)]
-        for _ in range(6 if half < length else 0):
+    source, generators = random.Random(0), {17: 3, 998_244_353: 3, 2_013_265_921: 31}
+    for p, length, half in itertools.product(generators, (2, 4, 8, 16, 64), (1, 2, 4, 8, 32)):
+        powers = [pow(generators[p], i * (p - 1) // (2 * half), p) for i in range(half)]
+        for _ in range(6 if half < min(length, p - 1) else 0):
             x = source.choices(stressing_values(p, 12), k=length)
             expected = [
                 ((x[i - half] - x[i]) * powers[i % half] if i & half else x[i] + x[i + half]) % p
@@ -37,7 +38,7 @@ def butterflies(function: Function) -> Cases:
 
 
 def decrypt(function: Function) -> Cases:
-    for d, w in ((7, 3), (101, 13), (2**31 - 1, 65_537)):
+    for d, w in ((7, 3), (9, 5), (101, 13), (2**31 - 1, 65_537), (2**31 - 3, 2**31 - 5)):
         noises = [value - d // 2 for value in stressing_values(d, 16)]
         for c, noise in sorted((noise * pow(w, -1, d) % d, noise) for noise in noises):
             yield Case({"c": c, "w": w, "d": d}, partial(function, c, w, d), noise % 2)
@@ -48,13 +49,29 @@ def all_ones(function: Function) -> Cases:
     worn = [public.recrypt(bit) for bit in public.encrypt([0, 1])]
 
     def attempt(bits: tuple[int, ...]) -> Any:
-        result = function([worn[bit] for bit in bits], public.recrypt)
+        lost: list[fhe.Ciphertext] = []
+
+        def recrypt(ciphertext: Any) -> Any:
+            several = isinstance(ciphertext, Iterable)
+            given = list(ciphertext) if several else [ciphertext]
+            lost.extend(each for each in given if is_garbled(secret, each))
+            return public.recrypt(given if several else ciphertext)
+
+        result = function([worn[bit] for bit in bits], recrypt)
         if not isinstance(result, fhe.Ciphertext):
             return f"{result!r}, which is no ciphertext"
-        if (headroom := secret.headroom(result)) < RECRYPT_HEADROOM:
-            return f"garbled, with {headroom:.1f} bits of headroom"
-        return secret.decrypt(result)
+        if is_garbled(secret, result):
+            return "garbled: its noise has wrapped round"
+        return "garbled before it reached recrypt" if lost else secret.decrypt(result)
 
     short = (bits for count in (1, 2, 3) for bits in itertools.product((0, 1), repeat=count))
-    for bits in (*short, (1, 1, 1, 1), (1, 1, 1, 1, 0), (1, 1, 1, 1, 1)):
+    longer = [
+        (1,) * 4,
+        (1, 1, 1, 0),
+        (1, 1, 1, 1, 0),
+        (0, 1, 1, 1, 1),
+        (1, 1, 0, 1, 1, 1),
+        (1,) * 9,
+    ]
+    for bits in (*short, *longer):
         yield Case({"bits, decrypted": bits}, partial(attempt, bits), min(bits))

@@ -5,6 +5,7 @@ import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from types import FunctionType
 from typing import Any
 
 from numba import cloudpickle
@@ -24,7 +25,6 @@ from rsa_lab.experiments.teaching.exercises.case import (
 )
 from rsa_lab.experiments.teaching.pictures.workers import WARP
 
-BLOCK_THREADS = 4
 RANKS = 3
 PATIENCE_SECONDS = 30.0
 
@@ -42,7 +42,7 @@ def _columns(length: int, count: int) -> list[tuple[dict[str, Any], Any]]:
 
 
 def add_lanes(function: Function) -> Cases:
-    for length, lanes in ((1, 1), (1, 2), (2, 1), (2, 2), (3, 4), (4, 8)):
+    for length, lanes in ((1, 1), (1, 2), (2, 1), (2, 2), (3, 4), (5, 3), (4, 8), (2, 17)):
         for operands, sums in _columns(length, lanes):
             attempt = partial(output, function, sums.shape, *operands.values())
             yield Case(operands, attempt, sums, HEX)
@@ -67,10 +67,11 @@ def share(function: Function) -> Cases:
         if not all(isinstance(s, list) and list(map(type, s)) == [int, int] for s in shares):
             return False
         sizes = [stop - start for start, stop in shares]
-        items = [item for start, stop in shares for item in range(start, stop)]
-        return items == list(range(count)) and 0 <= min(sizes) >= max(sizes) - 1
+        taken = [(start, stop) for start, stop in shares if start < stop]
+        in_order = [0, *(stop for _, stop in taken)] == [*(start for start, _ in taken), count]
+        return in_order and 0 <= min(sizes) >= max(sizes) - 1
 
-    for count, workers in itertools.product((*range(13), 1000), range(1, 9)):
+    for count, workers in itertools.product((*range(13), 1000, 10**12 + 7), (*range(1, 9), 49)):
         wanted = "whole [start, stop] for each worker, in order, their sizes at most 1 apart"
         inputs = {"count": count, "workers": workers}
         yield Case(inputs, partial(attempt, **inputs), wanted, rule=partial(fair, count))
@@ -81,35 +82,63 @@ def add_on_gpu(function: Function) -> Cases:
     from numba.cuda.simulator.cudadrv.devicearray import FakeCUDAArray
     from numba.cuda.simulator.kernel import FakeCUDAKernel
 
-    kernel = FakeCUDAKernel(as_written(function), device=False)
+    kernel = FakeCUDAKernel(_for_the_simulator(function), device=False)
 
-    def launch(blocks: int, *arrays: Any) -> None:
+    def launch(blocks: int, threads: int, *arrays: Any) -> None:
         # Without numba-cuda, Numba would send plain arrays to a real card.
-        kernel[blocks, BLOCK_THREADS](*map(FakeCUDAArray, arrays))
+        kernel[blocks, threads](*map(FakeCUDAArray, arrays))
 
-    for length, count in ((1, 1), (2, 1), (1, 5), (3, 8)):
-        blocks = -(-count // BLOCK_THREADS)
+    for length, count, threads in ((1, 1, 4), (2, 1, 4), (1, 5, 4), (3, 8, 4), (5, 7, 3)):
+        blocks = -(-count // threads)
         for operands, sums in _columns(length, count)[::3]:
-            attempt = partial(output, partial(launch, blocks), sums.shape, *operands.values())
-            grid = f"[{blocks}, {BLOCK_THREADS}] on the simulator"
+            attempt = partial(
+                output, partial(launch, blocks, threads), sums.shape, *operands.values()
+            )
+            grid = f"[{blocks}, {threads}] on the simulator"
             yield Case({"launched as": grid, **operands}, attempt, sums, HEX)
+
+
+def _for_the_simulator(kernel: Function) -> Function:
+    """The kernel as plain Python, among plain versions of the device functions that it may call."""
+    names = dict(as_written(kernel).__globals__)
+
+    def plain(function: Function) -> Function:
+        source = as_written(function)
+        return FunctionType(source.__code__, names, None, source.__defaults__, source.__closure__)
+
+    compiled = {
+        name: value for name, value in names.items() if "Dispatcher" in type(value).__name__
+    }
+    names |= {name: plain(value) for name, value in compiled.items() if hasattr(value, "py_func")}
+    return plain(kernel)
 
 
 def powers_on_ranks(function: Function) -> Cases:
     shipped = cloudpickle.dumps(function)  # A notebook's function is in no module that ranks have.
     with World(RANKS) as world:
-        for count in (1, 2, 3, 4, 7, 0):
-            bases, e, n = list(range(2, 2 + count)), 17, 3233
-            inputs = {"ranks": RANKS, "bases": bases, "exponent": e, "modulus": n}
-            attempt = partial(world.run, _on_a_rank, shipped, PATIENCE_SECONDS, bases, e, n)
+        jobs = [(RANKS, count, 17, 3233) for count in (1, 2, 3, 4, 7, 0)]
+        for ranks, count, e, n in (
+            *jobs,
+            (2, 5, 3, 55),
+            (1, 2, 5, 91),
+            (RANKS, 8, 65537, 2**89 - 1),
+        ):
+            bases = list(range(2, 2 + count))
+            inputs = {"ranks": ranks, "bases": bases, "exponent": e, "modulus": n}
+            attempt = partial(world.run, _on_a_rank, shipped, PATIENCE_SECONDS, ranks, bases, e, n)
             yield Case(inputs, attempt, [pow(base, e, n) for base in bases])
 
 
-def _on_a_rank(team: Team, shipped: bytes, patience: float, bases: list[int], *key: int) -> Any:
+def _on_a_rank(
+    team: Team, shipped: bytes, patience: float, ranks: int, bases: list[int], *key: int
+) -> Any:
     """A blocked MPI call cannot be interrupted, so the function gets a thread of its own."""
+    comm = team.comm.Split(team.rank < ranks, team.rank)
+    if team.rank >= ranks:
+        return None
     pool, mine = ThreadPoolExecutor(1), None if team.rank else bases
     try:
-        return pool.submit(pickle.loads(shipped), team.comm.Dup(), mine, *key).result(patience)
+        return pool.submit(pickle.loads(shipped), comm, mine, *key).result(patience)
     except TimeoutError:
         raise TimeoutError(f"still waiting after {patience:g} s, as in a deadlock") from None
     finally:

@@ -4,9 +4,9 @@ import math
 
 from numba import njit
 
-from rsa_kernels.cpu.modulus import Words
-from rsa_kernels.cpu.windows import Steps, plan_windows, room_for_steps
-from rsa_lab.arithmetic.user_limbs import to_limbs
+from rsa_kernels.cpu.lanes.modulus import Words
+from rsa_kernels.cpu.lanes.windows import Steps, plan_windows, room_for_steps
+from rsa_lab.arithmetic.operations.user_limbs import to_limbs
 from rsa_lab.experiments.teaching.pictures.canvas import (
     BLUE,
     DEEP_BLUE,
@@ -42,11 +42,16 @@ def limbs(number: int, limb_bits: int) -> Picture:
 
 
 def montgomery(t: int, n: int, step: int) -> Picture:
-    """Montgomery's reduction of t in decimal, up to `step`: one for each digit, and two more."""
+    """Montgomery's reduction of t in decimal, up to `step`: one for each digit, and two more.
+
+    A t of n·R or more is first reduced modulo n·R, which leaves its residue as it was.
+    """
     require(1 < n < 10**8 and math.gcd(n, 10) == 1, "an n below 10^8 that ends in 1, 3, 7 or 9")
     k, n_prime = len(str(n)), -pow(n, -1, 10) % 10
-    require(0 <= t < n * 10**k, f"a t from 0 to n·10^{k} - 1")
+    given, t = t, t % (n * 10**k)
     picture, places, total, done = Picture(), 2 * k + 1, t, min(step, k)
+    if t != given:
+        picture.row("", [], 0, note=f"The method needs 0 ≤ t < n·R, so t is a·b mod {n * 10**k}.")
 
     def row(label: str, number: int, zeros: int, fill: str, note: str = "", shift: int = 0) -> None:
         shown = max(len(str(number)) + shift, zeros)
@@ -63,8 +68,8 @@ def montgomery(t: int, n: int, step: int) -> Picture:
         row("=", total, place + 1, PLAIN)
     if step <= k:
         return picture.saying(
-            f"{done} of {k} digits cleared. Only multiples of n are added, so the residue stays "
-            f"as it was: {total} mod {n} = {total % n}."
+            f"{done} of {counted(k, 'digit')} cleared. Only multiples of n are added, so the "
+            f"residue stays as it was: {total} mod {n} = {total % n}."
         )
     result = total // 10**k
     row(f"÷ {10**k}", result, 0, BLUE, "drop the zeros", k)
@@ -81,7 +86,9 @@ def montgomery(t: int, n: int, step: int) -> Picture:
 
 def barrett(t: int, n: int, q: int) -> Picture:
     """Barrett's estimate of t / n from a reciprocal of q bits, and the subtractions left to do."""
-    require(0 < n <= t < 10**12 and 0 <= q <= 80, "0 < n ≤ t < 10^12, and q from 0 to 80")
+    require(0 < n < 10**12, "an n from 1 to 10^12 - 1")
+    require(0 <= t < 10**12, "an a and a b whose product t is from 0 to 10^12 - 1")
+    require(0 <= q <= 80, "a q from 0 to 80")
     mu, quotient = (1 << q) // n, t // n
     estimate = t * mu >> q
     short, picture = quotient - estimate, Picture()
@@ -105,7 +112,7 @@ def barrett(t: int, n: int, q: int) -> Picture:
     return picture.saying(
         f"μ = ⌊2^{q} / {n}⌋ = {mu}, so the estimate is ⌊t·μ / 2^{q}⌋ = {estimate}. The true "
         f"quotient is {quotient}: {counted(short, 'subtraction')} to go. "
-        f"Here t has {t.bit_length()} bits."
+        f"Here t has {counted(t.bit_length(), 'bit')}."
     )
 
 
@@ -144,6 +151,7 @@ def windows(exponent: int, width: int) -> Picture:
     picture.row("multiply by x to the", [], cell)
     products = len(found) - 1
     return picture.saying(
-        f"{table} products for the table + {squarings} squarings + {products} products for windows "
+        f"{counted(table, 'product')} for the table + {counted(squarings, 'squaring')} + "
+        f"{counted(products, 'product')} for windows "
         f"= {table + squarings + products} in all. The leftmost window is only looked up."
     )

@@ -20,14 +20,15 @@ from rsa_lab.experiments.teaching.pictures.canvas import (
     WHITE,
     WIDTH,
     Picture,
+    counted,
     digits,
     require,
 )
 from rsa_lab.fhe import Ciphertext, SecretKey
-from rsa_lab.schemes.fhe.parameters import COEFFICIENT_BITS, PRECISION
+from rsa_lab.schemes.fhe.keys import is_garbled
+from rsa_lab.schemes.fhe.parameters import COEFFICIENT_BITS
 
 SMALL_PRIME, SMALL_ROOT, POINTS = 17, 2, 8
-RECRYPT_HEADROOM = PRECISION + 1
 
 
 def _convolved(a: int, b: int, length: int) -> list[int]:
@@ -51,7 +52,7 @@ def _convolved(a: int, b: int, length: int) -> list[int]:
 def convolution(a: int, b: int, length: int) -> Picture:
     """a·b by a real transform of `length` points, one decimal digit in each."""
     require(length in (2, 4, 8, 16), "a length of 2, 4, 8 or 16")
-    require(0 <= min(a, b) <= max(a, b) < 10**length, f"numbers of up to {length} digits")
+    require(0 <= min(a, b) <= max(a, b) < 10**length, f"an a and a b of up to {length} digits")
     columns, carries = _convolved(a, b, length), [0]
     for column in columns:
         carries.append((column + carries[-1]) // 10)
@@ -76,7 +77,10 @@ def convolution(a: int, b: int, length: int) -> Picture:
 
 def butterflies(number: int, levels: int) -> Picture:
     """The first `levels` of the three levels that transform eight digits modulo 17."""
-    require(0 <= number < 10**POINTS and 0 <= levels <= 3, "up to 8 digits, and 0 to 3 levels")
+    require(
+        0 <= number < 10**POINTS and 0 <= levels <= 3,
+        "a number of up to 8 digits, and 0 to 3 levels",
+    )
     p, x, picture = SMALL_PRIME, digits(number, POINTS)[::-1], Picture()
     rows, gap, cell = [picture.y + (i + 1) * (ROW + 4) for i in range(POINTS)], 200, 32
     for i, y in enumerate(rows):
@@ -108,17 +112,19 @@ def butterflies(number: int, levels: int) -> Picture:
 
 def headroom(secret: SecretKey, ciphertexts: Mapping[str, Ciphertext]) -> Picture:
     """The room that the noise of each ciphertext has left to grow, and the bit that it gives."""
-    rooms = {label: secret.headroom(ciphertext) for label, ciphertext in ciphertexts.items()}
+    rooms = {
+        label: 0 if is_garbled(secret, ciphertext) else secret.headroom(ciphertext)
+        for label, ciphertext in ciphertexts.items()
+    }
     picture, span, most = Picture(), WIDTH - LEFT - 230, max(COEFFICIENT_BITS, *rooms.values())
     for label, room in rooms.items():
         picture.box(LEFT, picture.y, span, ORANGE)
         picture.box(LEFT + span * (1 - room / most), picture.y, span * room / most, GREEN)
         bit = secret.decrypt(ciphertexts[label])
-        safe = room >= RECRYPT_HEADROOM
-        note = f"{room:.0f} bits left; " + (f"decrypts to {bit}" if safe else "garbled")
-        picture.text(LEFT + span + 12, picture.y, note, "start", FAINT if safe else RED)
+        note = f"{counted(round(room), 'bit')} left; decrypts to {bit}" if room else "lost: garbled"
+        picture.text(LEFT + span + 12, picture.y, note, "start", FAINT if room else RED)
         picture.row(label, [], 0)
     return picture.saying(
         "Measured with the secret key, in bits. Orange is what the noise has grown by, and green "
-        "is the headroom. A garbled ciphertext shows a few bits by chance."
+        "is the headroom. A bit counts as lost once it has less than the 5 that Recrypt needs."
     )

@@ -5,8 +5,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from rsa_kernels.cpu.unit import best_unit
-from rsa_lab.arithmetic.threads import usable_cpus
+from rsa_kernels.cpu.machine.unit import best_unit
 from rsa_lab.experiments.teaching.pictures.canvas import (
     BLUE,
     DEEP_BLUE,
@@ -23,6 +22,7 @@ from rsa_lab.experiments.teaching.pictures.canvas import (
     digits,
     require,
 )
+from rsa_lab.resources import usable_cpus
 
 WARP = 32
 TASKS = 12
@@ -57,7 +57,7 @@ def lanes(count: int, bits: int) -> Picture:
 
 def warp(a: int, b: int, rounds: int) -> Picture:
     """a + b with a decimal digit in each lane, once carries have been passed on `rounds` times."""
-    require(0 <= min(a, b) <= max(a, b) < 10**WARP, f"two numbers of up to {WARP} digits")
+    require(0 <= min(a, b) <= max(a, b) < 10**WARP, f"an a and a b of up to {WARP} digits")
     left, right = digits(a, WARP), digits(b, WARP)
     sums = [x + y for x, y in zip(left, right, strict=True)]
     history = [[False] * WARP]

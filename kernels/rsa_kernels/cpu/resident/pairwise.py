@@ -1,0 +1,63 @@
+"""Sums, differences and products of two batches, item by item."""
+
+from rsa_kernels.cpu.lanes.modulus import LaneModulus, PackedModuli, lay_out_modulus
+from rsa_kernels.cpu.lanes.residues import multiply, square
+from rsa_kernels.cpu.machine.compact import compact_inlined, compact_kernel
+from rsa_kernels.cpu.machine.simd import (
+    Lanes,
+    carry_of,
+    digit_of,
+    lanes_of,
+    value_of,
+    where_negative,
+    zero,
+)
+from rsa_kernels.cpu.machine.unit import Workspace
+from rsa_kernels.cpu.resident.moves import turn_to
+
+ADD, SUBTRACT, MULTIPLY, SQUARE = range(4)
+
+
+@compact_inlined
+def add_or_subtract(out: Lanes, a: Lanes, b: Lanes, adding: bool, modulus: LaneModulus) -> None:
+    """out = a ± b. Needs a, b < 4n and gives out < 4n.
+
+    Both a + b - 4n and a - b lie within ±4n. The lanes where that is negative get 4n more.
+    """
+    raised, borrow, carry = modulus.columns, zero(out), zero(out)
+    for i in range(modulus.digits):
+        x, y, four_n = value_of(a[i]), value_of(b[i]), value_of(modulus.n[i]) << 2
+        difference = x + y - four_n if adding else x - y
+        low, high = difference + borrow, difference + four_n + carry
+        out[i], borrow = digit_of(low), carry_of(low)
+        raised[i], carry = digit_of(high), carry_of(high)
+    for i in range(modulus.digits):
+        out[i] = where_negative(borrow, raised[i], out[i])
+
+
+@compact_kernel
+def combine(
+    out: Workspace,
+    operation: int,
+    a: Workspace,
+    b: Workspace,
+    count: int,
+    moduli: PackedModuli,
+    start: int,
+    stop: int,
+    workspace: Workspace,
+) -> None:
+    """out = a + b, a - b, a · b or a², for `count` items. The blocks of a shorter b repeat."""
+    modulus, _ = lay_out_modulus(lanes_of(workspace), moduli)
+    digits, b_vectors = moduli.digits, len(b) - 1
+    b_at = start * digits % b_vectors
+    for block in range(start, stop):
+        turn_to(block, start, count, modulus, moduli)
+        z, x, y = lanes_of(out)[block * digits :], lanes_of(a)[block * digits :], lanes_of(b)[b_at:]
+        if operation == MULTIPLY:
+            multiply(z, x, y, modulus)
+        elif operation == SQUARE:
+            square(z, x, modulus)
+        else:
+            add_or_subtract(z, x, y, operation == ADD, modulus)
+        b_at = b_at + digits if b_at + digits < b_vectors else 0

@@ -1,0 +1,1 @@
+"""Exponentiation with one number spread across the lanes. Read power; dot is LLVM code."""

@@ -1,0 +1,1 @@
+"""Kernels that read and make the interpreter's own objects."""

@@ -1,0 +1,1 @@
+"""The `cpu` back end: our tuned SIMD kernels. Numba is loaded on first use."""

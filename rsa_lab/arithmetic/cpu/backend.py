@@ -1,0 +1,38 @@
+"""The table of the `cpu` back end."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rsa_kernels.cpu.machine.unit import has_fused_multiply_add
+from rsa_lab.arithmetic.cpu import costs
+from rsa_lab.arithmetic.cpu.fixed_base import FixedBase
+from rsa_lab.arithmetic.cpu.lanes import Lanes
+from rsa_lab.arithmetic.cpu.ntt import Ntt
+from rsa_lab.arithmetic.cpu.resident import Resident
+from rsa_lab.arithmetic.cpu.ring import CpuKnobs, CpuRing
+from rsa_lab.arithmetic.cpu.spread import Spread
+from rsa_lab.arithmetic.job import Reduction
+from rsa_lab.arithmetic.rates import unfamiliar_cpu
+from rsa_lab.arithmetic.ring import Table
+from rsa_lab.errors import require_compiler
+
+
+@dataclass(frozen=True)
+class CpuBackend(CpuKnobs):
+    name = "cpu"
+    methods: ClassVar[Table] = (Lanes, Spread, FixedBase, Resident, Ntt)
+    prepared_growth = 8
+    unfamiliar_hardware = staticmethod(unfamiliar_cpu)
+
+    def suits_auto(self) -> bool:
+        require_compiler()
+        return has_fused_multiply_add()
+
+    def asking_seconds(self) -> float:
+        return 0.0 if "numba" in sys.modules else costs.LOAD.value
+
+    def make_ring(self, moduli: Sequence[int], reduction: Reduction) -> CpuRing:
+        require_compiler()
+        return CpuRing(self, moduli, reduction)

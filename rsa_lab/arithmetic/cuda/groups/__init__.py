@@ -1,0 +1,1 @@
+"""Moduli short enough for a warp's registers."""

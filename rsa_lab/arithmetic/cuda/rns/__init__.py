@@ -1,0 +1,1 @@
+"""Exponentiation in a residue number system, on tensor cores. See docs/rns.md."""

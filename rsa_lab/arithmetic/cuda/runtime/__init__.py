@@ -1,0 +1,1 @@
+"""The card, its driver, and its memory and streams."""

@@ -1,0 +1,21 @@
+"""The table of the `gmp` back end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rsa_lab.arithmetic.gmp.mpz import Mpz
+from rsa_lab.arithmetic.gmp.ring import GmpRing
+from rsa_lab.arithmetic.job import Reduction
+from rsa_lab.arithmetic.rates import unfamiliar_cpu
+from rsa_lab.arithmetic.ring import Backend, Table
+
+
+@dataclass(frozen=True)
+class GmpBackend(Backend):
+    name = "gmp"
+    methods: ClassVar[Table] = (Mpz,)
+    unfamiliar_hardware = staticmethod(unfamiliar_cpu)
+
+    def make_ring(self, moduli: Sequence[int], reduction: Reduction) -> GmpRing:
+        return GmpRing(self, moduli, reduction)

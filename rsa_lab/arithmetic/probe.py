@@ -1,0 +1,75 @@
+"""Measure a method's rates, once for each kind of hardware, and keep them in the cache."""
+
+import hashlib
+import os
+import random
+import time
+from dataclasses import replace
+from functools import cache
+from timeit import repeat
+from typing import Any
+
+from rsa_kernels.cache import read_entry, write_entry
+from rsa_lab.arithmetic.job import Job
+from rsa_lab.arithmetic.rates import Rate
+from rsa_lab.arithmetic.ring import Backend, forget_estimates
+
+REPAID_SECONDS = 2.0
+"""A probe takes about a tenth of this."""
+_MOST_CHANGE = 30
+
+_settled: set[Rate] = set()
+
+
+def settle_rates(backend: Backend, method: Any, job_seconds: float) -> bool:
+    """Take the method's rates from the cache, or measure them if the job ahead repays that.
+
+    Returns whether any changed.
+    """
+    changed = False
+    for rate in method.rates:
+        if rate in _settled:
+            continue
+        hardware = os.environ.get("RSA_LAB_RATES") != "default" and backend.unfamiliar_hardware()
+        if hardware and rate.probe:
+            entry = "rates", hashlib.sha256(repr((hardware, rate)).encode()).hexdigest()[:32]
+            if stored := _stored(*entry):
+                rate.value = float(stored)
+            elif job_seconds >= REPAID_SECONDS:
+                _fit(rate, rate.probe, replace(backend, threads=1), method)
+                write_entry(repr(rate.value).encode(), *entry)
+            else:
+                continue
+            forget_estimates()
+            changed = True
+        _settled.add(rate)
+    return changed
+
+
+_stored = cache(read_entry)
+
+
+def _fit(rate: Rate, job: Job, backend: Backend, method: Any) -> None:
+    """An estimate is linear in each rate, so two points give the rate that matches a timing."""
+    measured, default = _time(job, backend, method), rate.value
+    estimate, rate.value = method.seconds(job, backend), 0.0
+    rest = method.seconds(job, backend)
+    change = (measured - rest) / (estimate - rest) if estimate > rest else 1.0
+    rate.value = default * min(max(change, 1 / _MOST_CHANGE), _MOST_CHANGE)
+
+
+def _time(job: Job, backend: Backend, method: Any) -> float:
+    """The best of four, from ints to ints. The first may load the kernels."""
+    source, top = random.Random(0), 1 << job.bits - 1
+    values = [source.getrandbits(job.bits - 1) for _ in range(job.items)]
+    exponent = source.getrandbits(job.exponent_bits) | 1 << job.exponent_bits >> 1
+
+    def run() -> object:
+        if job.operation == "product":
+            return method.product(backend, values, values[::-1])
+        ring = backend.make_ring([top | values[0] | 1], "auto")
+        bases = ring.from_ints(values)
+        second = [exponent] if job.exponent_bits else ring.from_ints(values)
+        return ring.to_ints(getattr(ring.using(method), job.operation)(bases, second))
+
+    return min(repeat(run, timer=time.perf_counter, repeat=4, number=1))

@@ -1,0 +1,1 @@
+"""The `textbook` back end: the papers' algorithms. Numba is loaded on first use."""

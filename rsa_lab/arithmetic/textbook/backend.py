@@ -1,0 +1,36 @@
+"""The table of the `textbook` back end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rsa_lab.arithmetic.host.ntt import HostNtt
+from rsa_lab.arithmetic.host.ring import HostRing
+from rsa_lab.arithmetic.host.transform import Transform
+from rsa_lab.arithmetic.job import Job, Reduction
+from rsa_lab.arithmetic.ring import Backend, Table
+from rsa_lab.arithmetic.textbook.schoolbook import Schoolbook
+from rsa_lab.errors import require_compiler
+
+
+class Ntt(HostNtt):
+    @staticmethod
+    def kind() -> type[Transform]:
+        from rsa_lab.arithmetic.textbook.transform import TextbookTransform
+
+        return TextbookTransform
+
+    @classmethod
+    def seconds(cls, job: Job, backend: Backend) -> float:
+        return job.items * 2 * job.bits * cls.kind().seconds_per_bit
+
+
+@dataclass(frozen=True)
+class TextbookBackend(Backend):
+    name = "textbook"
+    methods: ClassVar[Table] = (Schoolbook, Ntt)
+    prepared_growth = 16
+
+    def make_ring(self, moduli: Sequence[int], reduction: Reduction) -> HostRing:
+        require_compiler()
+        return HostRing(self, moduli, reduction)

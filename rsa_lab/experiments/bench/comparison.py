@@ -1,0 +1,144 @@
+"""`compare`: check a user's exponentiation function, then time it beside ours."""
+
+import base64
+import random
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import gmpy2
+import pandas as pd
+
+from rsa_lab.arithmetic.job import MAX_POWER_BITS
+from rsa_lab.arithmetic.operands import Operand, as_integer, as_ints
+from rsa_lab.arithmetic.stress import runs_of_bits, stressing_moduli, stressing_residues
+from rsa_lab.experiments.bench.jobs import Exponentiations
+from rsa_lab.experiments.bench.suites import Suite, on
+from rsa_lab.experiments.measure.own_function import BatchPower, for_batches
+from rsa_lab.experiments.measure.timing import Trial
+from rsa_lab.experiments.present.drawing import assign_styles, draw
+from rsa_lab.experiments.present.html import render
+from rsa_lab.experiments.present.plots import Figure, Plot
+
+_OURS = ("cpu", "gmpy2")
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """What `compare` found. A notebook shows it as the table and the plot."""
+
+    table: pd.DataFrame
+    """By bits and implementation: `seconds` for the batch, `per_second`, and `vs_gmpy2`."""
+    _figure: Figure
+
+    def save_plot(self, path: str | PathLike[str]) -> None:
+        """Write the plot as a .png, .svg or .pdf file."""
+        suffix = Path(path).suffix.lower().lstrip(".")
+        if suffix not in ("png", "svg", "pdf"):
+            raise ValueError(f"the name of a plot must end in .png, .svg or .pdf: {path}")
+        Path(path).write_bytes(self._drawn(suffix))
+
+    def _drawn(self, suffix: str) -> bytes:
+        return draw(self._figure, assign_styles([self._figure]), [suffix])[suffix]
+
+    def __repr__(self) -> str:
+        return self.table.to_string(float_format=_figures)
+
+    def _repr_html_(self) -> str:
+        image = base64.b64encode(self._drawn("png")).decode()
+        table = self.table.to_html(float_format=_figures)
+        picture = f'<img alt="Exponentiations a second" src="data:image/png;base64,{image}">'
+        return table + picture + render("caption", text=self._figure.text)
+
+
+def _figures(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
+
+
+def compare(
+    functions: Mapping[str, Callable[..., Any]],
+    *,
+    bits: Operand = 2048,
+    batch: int = 1024,
+    threads: int = 1,
+) -> Comparison:
+    """Check each function on carry-stressing operands, then time it beside `cpu` and gmpy2.
+
+    A function takes (bases, exponent, modulus), a list and two ints, and returns the powers. One
+    that takes a single base, as `pow` does, is called for each. The modulus is odd and has `bits`
+    bits (one size or several), bases are below it, and the exponent is no longer. A wrong answer
+    raises ValueError with its operands. `threads` is for `cpu` and gmpy2.
+    """
+    sizes, batch = as_ints(bits, "bits")[0], as_integer(batch, "batch")
+    if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
+        raise TypeError('functions must map names to functions, as in {"mine": my_powmod}')
+    if not sizes or not 8 <= min(sizes) <= max(sizes) <= MAX_POWER_BITS:
+        raise ValueError(f"bits must be from 8 to {MAX_POWER_BITS:,}")
+    if batch < 1:
+        raise ValueError(f"batch must be at least 1, not {batch}")
+    if taken := [name for name in functions if name in (*_OURS, "gpu")]:
+        raise ValueError(f"{taken[0]!r} names one of our own columns; choose another name")
+
+    contenders = {str(name): _checked(str(name), f, sizes) for name, f in functions.items()}
+    contenders |= {"cpu": on("cpu", threads), "gmpy2": lambda job: job.gmpy2(threads)}
+    jobs = {size: Exponentiations(size, batch) for size in sizes}
+    sweep = Suite("", "bits", jobs, contenders).measure("compare", repeats=3)
+
+    seconds = sweep.seconds
+    columns = {
+        "seconds": seconds,
+        "per_second": batch / seconds,
+        "vs_gmpy2": sweep["gmpy2"] / seconds,
+    }
+    rates = {name: batch / sweep[name] for name in contenders}
+    plot = Plot(
+        rates, "modulus (bits)", "exponentiations a second", log="y", kind="bars", crowded=True
+    )
+    cores = "one thread" if threads == 1 else f"{threads} threads"
+    caption = f"Batches of {batch} with a full-length exponent; cpu and gmpy2 on {cores}."
+    table = pd.DataFrame({name: column.series for name, column in columns.items()})
+    return Comparison(table, Figure("compare", caption, [plot]))
+
+
+def _checked(name: str, function: Callable[..., Any], sizes: list[int]) -> Callable[..., Trial]:
+    """Hold a function to gmpy2 at every size, and give the maker of its trials."""
+    power, source = for_batches(function, sizes[0]), random.Random(0)
+    for bits in sizes:
+        for modulus in stressing_moduli(bits, 4, source, odd=True):
+            bases = stressing_residues(modulus, 16, source)
+            for exponent in (1, 2, 3, 0, 65537, 2**64 - 1, runs_of_bits(bits, source)):
+                exponent &= (1 << bits) - 1
+                some = bases if exponent.bit_length() <= 64 else bases[-2:]
+                _verify(name, power(some[:], exponent, modulus), some, exponent, modulus)
+    return partial(_trial, name, power)
+
+
+def _trial(name: str, power: BatchPower, job: Exponentiations) -> Trial:
+    bases, exponent, modulus = job.operands
+
+    def check(results: Any) -> bool:
+        results = _as_list(name, results, len(bases))
+        if not (right := job.check(results)):
+            _verify(name, results, bases, exponent, modulus)  # To say which item it was.
+        return right
+
+    return Trial(lambda: power(bases[:], exponent, modulus), check, warm_up=lambda: None)
+
+
+def _as_list(name: str, results: Any, count: int) -> list[int]:
+    values, single = as_ints(results, f"the result of {name}")
+    if single or len(values) != count:
+        raise ValueError(f"{name} returned {len(values)} results for {count} bases")
+    return values
+
+
+def _verify(name: str, results: Any, bases: list[int], exponent: int, modulus: int) -> None:
+    for base, result in zip(bases, _as_list(name, results, len(bases)), strict=True):
+        if result != (expected := int(gmpy2.powmod(base, exponent, modulus))):
+            raise ValueError(
+                f"{name} is wrong for base = {base:#x}, exponent = {exponent:#x}, "
+                f"modulus = {modulus:#x}: it gave {result:#x}, not {expected:#x}"
+            )

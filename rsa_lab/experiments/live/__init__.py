@@ -1,0 +1,1 @@
+"""A notebook while it runs: where it writes, and which of its results are still current."""

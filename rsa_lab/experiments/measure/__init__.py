@@ -1,0 +1,1 @@
+"""Taking timings: what is timed, on what, and the columns that come of it."""

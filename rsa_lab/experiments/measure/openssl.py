@@ -1,0 +1,49 @@
+"""OpenSSL as a peer, through `cryptography`.
+
+It offers no raw RSA, so its work differs from ours: it pads, always decrypts by CRT, blinds each
+ciphertext, runs in constant time, and checks each private operation with a public one.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+from cryptography.hazmat.primitives.asymmetric import padding, rsa
+
+from rsa_lab.experiments.measure.timing import Trial
+from rsa_lab.schemes.rsa import PrivateKey
+
+PADDING_BYTES = 11
+_PADDING = padding.PKCS1v15()
+
+
+@cache
+def openssl_key(key: PrivateKey) -> rsa.RSAPrivateKey:
+    """A two-prime key of ours as OpenSSL's, without its slow second test of the primes."""
+    p, q = key.primes
+    public = rsa.RSAPublicNumbers(key.e, key.n)
+    crt = key.d % (p - 1), key.d % (q - 1), pow(q, -1, p)
+    numbers = rsa.RSAPrivateNumbers(p, q, key.d, *crt, public)
+    return numbers.private_key(unsafe_skip_rsa_key_validation=True)
+
+
+def openssl_encryption(key: PrivateKey, messages: Sequence[bytes]) -> Trial:
+    """Encrypt each message with PKCS #1 v1.5 padding; gmpy2 undoes a sample to check it."""
+    public, step = openssl_key(key).public_key(), -(-len(messages) // 16)
+
+    def check(blocks: list[bytes]) -> bool:
+        padded = key.decrypt_raw([int.from_bytes(block) for block in blocks[::step]], backend="gmp")
+        pairs = zip(padded, messages[::step], strict=True)
+        return all(x % 256 ** (len(m) + 1) == int.from_bytes(m) for x, m in pairs)
+
+    return Trial(lambda: [public.encrypt(message, _PADDING) for message in messages], check)
+
+
+def openssl_decryption(key: PrivateKey, messages: Sequence[bytes]) -> Trial:
+    """Decrypt the ciphertext of each message."""
+    private = openssl_key(key)
+    blocks = [private.public_key().encrypt(message, _PADDING) for message in messages]
+    return Trial(
+        lambda: [private.decrypt(block, _PADDING) for block in blocks],
+        lambda plain: plain == list(messages),
+        warm_up=lambda: private.decrypt(blocks[0], _PADDING),
+    )

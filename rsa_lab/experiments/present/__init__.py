@@ -1,0 +1,1 @@
+"""Showing results: tables, figures, the report and LaTeX."""

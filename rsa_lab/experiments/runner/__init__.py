@@ -1,0 +1,1 @@
+"""The commands that plan notebooks, run them, and check a machine beforehand."""

@@ -1,0 +1,223 @@
+"""From what the user asked for to a list of tasks. Every mistake is found before any work."""
+
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rsa_lab.experiments.measure.columns import sweeps_in
+from rsa_lab.experiments.measure.machine import default_profile, describe_machine, hardware_change
+from rsa_lab.experiments.papers import paper_slugs
+from rsa_lab.experiments.runner.notebooks import Notebook, notebooks_folder
+from rsa_lab.experiments.runner.overrides import overridden
+from rsa_lab.experiments.store.earlier import set_aside
+from rsa_lab.experiments.store.files import STAGED, Json, Place, refuse_links
+from rsa_lab.experiments.store.records import COMPLETE, for_profile, new_record, read_record
+from rsa_lab.experiments.store.samples import SampleLog, read_samples
+from rsa_lab.experiments.store.saved import read_result
+from rsa_lab.experiments.store.seals import write_record
+
+_GUESS_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `rsa-lab reproduce`."""
+
+    names: Sequence[str]
+    profile: str | None
+    overrides: Mapping[str, str]
+    root: Path
+    run: str
+    resume: bool
+    required: Sequence[str] = ()
+
+    @property
+    def folder(self) -> Path:
+        return self.root / "results" / self.run
+
+
+@dataclass(frozen=True)
+class Task:
+    """One notebook to run. It works beside an earlier result, which it replaces once complete."""
+
+    notebook: Notebook
+    record: Json
+    final: Place
+    working: Place
+    expected_seconds: float
+    resumed: bool = False
+    retimed: frozenset[str] | None = None
+    """If the earlier result's samples are kept: the sweeps that are timed again."""
+
+    @property
+    def injected(self) -> Json:
+        """What papermill must set: the profile, and whatever differs from that profile."""
+        profile = self.record["profile"]
+        defaults = _defaults(self.notebook, profile)
+        # Papermill writes each name into a cell, so none is taken from a stored record.
+        stored = self.record["parameters"]
+        changed = {k: stored[k] for k, v in defaults.items() if stored.get(k, v) != v}
+        return {"profile": profile, **changed}
+
+    def prepare(self) -> None:
+        """Make the working folders and the record, so that `--resume` knows of this task."""
+        if self.resumed:
+            self.working.create()
+            return
+        for place in {self.final.beside(STAGED), self.working}:
+            if place.holds_timings:
+                print(set_aside(place), flush=True)
+            place.remove()
+        self.working.create()
+        if self.retimed is not None:
+            kept = [s for s in read_samples(self.final.samples) if s.sweep not in self.retimed]
+            SampleLog(self.working.samples).add(kept)
+        write_record(self.working, self.record)
+
+
+def plan(request: Request) -> list[Task]:
+    refuse_links(request.folder)
+    wanted: dict[str, list[str]] = {}
+    for name, _, items in (text.partition(":") for text in request.names):
+        wanted.setdefault(name, []).extend(items.split(","))
+    wanted = wanted or {str(path): [] for path in _default_notebooks(request)}
+    notebooks = {name: Notebook.find(name) for name in wanted}
+    valid = sorted(
+        {p for notebook in notebooks.values() for p in notebook.parameters} - {"profile"}
+    )
+    if unknown := [name for name in request.overrides if name not in valid]:
+        raise ValueError(f"unknown parameter {unknown[0]!r}: choose from {', '.join(valid)}")
+    if len({notebook.slug for notebook in notebooks.values()}) < len(notebooks):
+        raise ValueError("two of these notebooks have the same name, and would share a folder")
+    # An empty item stands for the whole notebook.
+    tasks = [
+        _task(request, notebooks[n], items if all(items) else []) for n, items in wanted.items()
+    ]
+    for notebook, task in zip(notebooks.values(), tasks, strict=True):
+        notebook.paper.check(task.record["parameters"])
+    return tasks
+
+
+def _default_notebooks(request: Request) -> list[Path]:
+    """Our papers; but to resume, whichever notebooks were left unfinished."""
+    unfinished = {}
+    for folder in sorted(request.folder.glob("*/")) if request.resume else []:
+        with contextlib.suppress(ValueError, OSError):  # A damaged one is named at the end.
+            if (record := read_record(folder / "record.json"))["status"] != COMPLETE:
+                unfinished[folder.stem] = _notebook_of(request, folder.stem, record)
+    ours = [notebooks_folder() / f"{slug}.ipynb" for slug in paper_slugs()]
+    return list(unfinished.values()) or ours
+
+
+def _notebook_of(request: Request, slug: str, record: Json) -> Path:
+    """The notebook that a record names, but never one that came inside a run."""
+    path = (request.root / str(record.get("notebook", ""))).resolve()
+    runs = [(request.root / folder).resolve() for folder in ("results", "figures")]
+    if path.name == f"{slug}.ipynb" and not any(map(path.is_relative_to, runs)):
+        return path
+    return notebooks_folder() / f"{slug}.ipynb"
+
+
+def _readable(place: Place) -> Json | None:
+    """The record of what is there, unless it cannot be built on."""
+    if not place.record.exists():
+        return None
+    try:
+        record = read_record(place.record)
+        if record["status"] == COMPLETE:
+            return read_result(place, marked=False).record
+        read_samples(place.samples)
+    except ValueError as error:
+        print(f"{error}; {place.results.stem} is timed anew", file=sys.stderr)
+        return None
+    return record
+
+
+def _task(request: Request, notebook: Notebook, only: list[str]) -> Task:
+    if "profile" not in notebook.parameters:
+        raise ValueError(f"{notebook.slug} has no `profile` parameter: open it in JupyterLab")
+    final = Place.of(request.root, request.run, notebook.slug)
+    staged = final.beside(STAGED)
+    if request.resume and (begun := _readable(staged)):
+        return _resumed_task(request, notebook, only, final, staged, begun)
+    earlier = _readable(final)
+    if request.resume and earlier:
+        return _resumed_task(request, notebook, only, final, final, earlier)
+    profile = request.profile or default_profile()
+    parameters = overridden(_defaults(notebook, profile), request.overrides)
+    record = new_record(notebook.paper, profile, parameters, "waiting")
+    if notebook.path.parent != notebooks_folder():
+        record["notebook"] = os.path.relpath(notebook.path.resolve(), request.root.resolve())
+    seconds = _expected_seconds(notebook, profile)
+    retimed = None
+    if only:
+        notebook.only(only)  # Refuses an unknown item.
+    if earlier and earlier["status"] == COMPLETE:
+        difference = _difference(earlier, record)
+        seconds = seconds if difference else earlier["seconds"]
+        if only and not difference:  # The rest of the result is rebuilt from its own samples.
+            made = {**earlier["tables"], **earlier["figures"]}
+            retimed = frozenset(sweeps_in([made.get(item) for item in only]))
+            only = earlier["only"] and sorted({*only, *earlier["only"]})
+            record["control"] = earlier["control"]
+        elif only and not (earlier["only"] and {*earlier["only"]} <= {*only}):
+            raise ValueError(
+                f"run {request.run!r} holds more of {notebook.slug}, measured with {difference}; "
+                "name another run with --run"
+            )
+    worth_keeping = final.holds_timings or (earlier and earlier["status"] == COMPLETE)
+    working = staged if worth_keeping else final
+    cells = notebook.only(only) if only else notebook
+    return Task(cells, {**record, "only": only}, final, working, seconds, retimed=retimed)
+
+
+def _resumed_task(
+    request: Request,
+    notebook: Notebook,
+    only: list[str],
+    final: Place,
+    working: Place,
+    record: Json,
+) -> Task:
+    """What the request leaves unsaid is as it was; what it says must agree."""
+    asked = {
+        "profile": request.profile or record["profile"],
+        "parameters": overridden(record["parameters"], request.overrides),
+        "machine": describe_machine(),
+    }
+    if difference := _difference(record, asked):
+        raise ValueError(
+            f"cannot resume {notebook.slug}: it was begun with {difference}; "
+            "leave out --resume, or name another run with --run"
+        )
+    if record["only"] and request.names and not (only and {*only} <= {*record["only"]}):
+        wider = only and sorted({*only, *record["only"]})
+        record = {**record, "only": wider, "status": "waiting"}
+    cells = notebook.only(record["only"]) if record["only"] else notebook
+    seconds = _expected_seconds(notebook, record["profile"])
+    left = max(seconds - record["seconds"], seconds / 10)
+    return Task(cells, record, final, working, left, resumed=True)
+
+
+def _expected_seconds(notebook: Notebook, profile: str) -> float:
+    paper, has_card = notebook.paper, default_profile() == "paper"
+    return paper.seconds.get(profile, _GUESS_SECONDS) + has_card * paper.gpu_seconds.get(profile, 0)
+
+
+def _difference(earlier: Json, now: Json) -> str:
+    """The first setting in which two records differ, in words; or ""."""
+    before, after = ({"profile": r["profile"], **r["parameters"]} for r in (earlier, now))
+    changed = (name for name in {**before, **after} if before.get(name) != after.get(name))
+    settings = (f"{name} = {before.get(name)}, not {after.get(name)}" for name in changed)
+    return next(settings, "") or hardware_change(earlier["machine"], now["machine"])
+
+
+def _defaults(notebook: Notebook, profile: str) -> Json:
+    """As a record holds them: JSON has no tuples."""
+    defaults: Json = json.loads(json.dumps(for_profile(notebook.parameters, profile)))
+    del defaults["profile"]
+    return defaults

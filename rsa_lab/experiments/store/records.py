@@ -1,0 +1,128 @@
+"""record.json, which describes one notebook's result, and manifest.json, which lists a run's."""
+
+import contextlib
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from rsa_lab.experiments.measure.machine import describe_code, describe_machine
+from rsa_lab.experiments.papers import Paper
+from rsa_lab.experiments.store.files import PROFILES, STAGED, Json, read_json, write_json
+from rsa_lab.experiments.store.shapes import NUMBER, check_shape
+
+COMPLETE, INTERACTIVE = "complete", "interactive"
+SECTIONS = ("tables", "figures", "claims")
+_OF_THE_PAPER = ("title", "citation", "hardware", "headline", "terms")
+_IN_MANIFEST = ("status", "profile", "parameters", "only", "started", "seconds")
+_FACT = (str, int, float, type(None))
+_SHAPE = {
+    "paper": {
+        "title": str,
+        "citation": str,
+        "hardware": str,
+        "headline": (str, list),
+        "terms": {"*": str},
+    },
+    "status": str,
+    "profile": str,
+    "parameters": dict,
+    "only": [str],
+    "started": str,
+    "seconds": NUMBER,
+    "code": {"*": _FACT},
+    "machine": {
+        **dict.fromkeys(("cpu", "system", "gpu", "mpi", "gmp"), str),
+        "cores": int,
+        "physical_cores?": int,
+        "memory_gb": NUMBER,
+        "packages": {"*": str},
+        "*": _FACT,
+    },
+    "control": [NUMBER],
+    "tables": {"*": {"title": str, "published": str, "columns": {"*": list}}},
+    "figures": {
+        "*": {
+            "caption": str,
+            "plots": [{"x": str, "y": str, "title": str, "log": str, "*": object}],
+        }
+    },
+    "sweeps": {"*": {"*": [str]}},
+    "stale": {"*": {"*": str}},
+    "files": {"*": {"lines": int, "bytes": int, "crc32": int}},
+    "notebook?": str,
+    "*": object,
+}
+
+
+def for_profile(parameters: Mapping[str, Any], profile: str) -> Json:
+    """The parameters, with each dict of a value per profile reduced to this profile's value."""
+    if profile not in PROFILES:
+        raise ValueError(f"unknown profile {profile!r}: choose from {', '.join(PROFILES)}")
+    return {
+        name: value[profile] if isinstance(value, dict) and {*value} == {*PROFILES} else value
+        for name, value in parameters.items()
+    }
+
+
+def describe_paper(paper: Paper) -> Json:
+    return {key: getattr(paper, key) for key in _OF_THE_PAPER}
+
+
+def new_record(paper: Paper, profile: str, parameters: Json, status: str) -> Json:
+    return {
+        "paper": describe_paper(paper),
+        "status": status,
+        "profile": profile,
+        "parameters": parameters,
+        "only": [],
+        "started": datetime.now(UTC).isoformat(timespec="seconds"),
+        "seconds": 0,
+        "code": describe_code(),
+        "machine": describe_machine(),
+        "control": [],
+        "tables": {},
+        "figures": {},
+    }
+
+
+def read_record(path: Path) -> Json:
+    """A record, with empty values for whatever its format did not have."""
+    record: Json = {"control": [], "sweeps": {}, "stale": {}, "files": {}, **read_json(path)}
+    if isinstance(record.get("paper"), dict):
+        record["paper"] = {"headline": "", "terms": {}, **record["paper"]}
+    try:
+        check_shape(record, _SHAPE)
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+    return record
+
+
+def write_manifest(run: Path) -> None:
+    """Sum up the records. The top level speaks of the latest; a notebook says where it differs."""
+    readable = {}
+    for path in sorted(run.glob("*/record.json")):
+        with contextlib.suppress(ValueError):  # Whoever reads that result is told.
+            readable[path.parent] = read_record(path)
+    records = {folder.name: record for folder, record in readable.items() if not folder.suffix}
+    if not records:
+        return
+    latest = max(records.values(), key=lambda record: record["started"])
+    notebooks = {
+        slug: {key: record[key] for key in _IN_MANIFEST}
+        | {key: record[key] for key in ("code", "machine") if record[key] != latest[key]}
+        for slug, record in records.items()
+    }
+    statuses = [record["status"] for record in records.values()]
+    for folder in (folder for folder in readable if folder.suffix == STAGED):
+        statuses.append(readable[folder]["status"])
+        notebooks.setdefault(folder.stem, {})["next_attempt"] = statuses[-1]
+    manifest = {
+        "status": next((status for status in statuses if status != COMPLETE), COMPLETE),
+        "profile": latest["profile"],
+        "seed": latest["parameters"].get("seed"),
+        **latest["code"],
+        "machine": latest["machine"],
+        "notebooks": notebooks,
+    }
+    write_json(run / "manifest.json", manifest)

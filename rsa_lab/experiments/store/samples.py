@@ -1,0 +1,113 @@
+"""samples.csv: every raw timing, appended as it is taken."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from rsa_lab.experiments.store.files import as_csv, read_csv, write_atomically
+
+Label = int | float | str
+TOTAL = "total"
+NOTE_SEPARATOR = " | "
+
+
+class Sample(NamedTuple):
+    """One timing of one cell, or of a part of it. With no seconds, `note` says why."""
+
+    sweep: str
+    row: str
+    implementation: str
+    repeat: int = 0
+    part: str = TOTAL
+    seconds: float | None = None
+    calls: int = 0
+    """How many calls ran inside the timer; `seconds` is the time of one."""
+    note: str = ""
+
+
+def format_row(row: Mapping[str, Label]) -> str:
+    """{"key_bits": 1024, "messages": 50} as "key_bits=1024;messages=50"."""
+    text = ";".join(f"{axis}={label}" for axis, label in row.items())
+    if "\n" in text or parse_row(text) != row:
+        raise ValueError(f"a row's labels must be numbers, or words with no ';': {dict(row)}")
+    return text
+
+
+def parse_row(text: str) -> dict[str, Label]:
+    pairs = (pair.partition("=") for pair in text.split(";") if pair)
+    return {axis: _parse_label(label) for axis, _, label in pairs}
+
+
+def _parse_label(text: str) -> Label:
+    for number in (int, float):
+        try:
+            return number(text)
+        except ValueError:
+            continue
+    return text
+
+
+def read_samples(path: Path) -> list[Sample]:
+    """The samples in a file. A last line cut short by a kill or a full disk is left out."""
+    if not path.exists():
+        return []
+    header, *rows = read_csv(path, path.read_bytes().rpartition(b"\n")[0]) or [[*Sample._fields]]
+    if tuple(header) != Sample._fields:
+        raise ValueError(f"{path} is damaged: its columns are not {', '.join(Sample._fields)}")
+    try:
+        return [
+            Sample(sweep, row, name, int(repeat), part, _seconds(s), int(calls), note)
+            for sweep, row, name, repeat, part, s, calls, note in rows
+        ]
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+
+
+def _seconds(text: str) -> float | None:
+    if text and not math.isfinite(float(text)):
+        raise ValueError(f"{text} is not a time")
+    return float(text) if text else None
+
+
+class SampleLog:
+    """Samples as they are taken: in memory, and in a file if one is given."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = path
+        self._keep(read_samples(path) if path else [])
+
+    def add(self, samples: list[Sample]) -> None:
+        if self.path:
+            with self.path.open("a", encoding="utf-8", newline="") as file:
+                file.write(as_csv(samples))
+        self._hold(samples)
+
+    def replace(self, sweep: str, samples: Iterable[Sample]) -> None:
+        self._keep([*(sample for sample in self.samples if sample.sweep != sweep), *samples])
+
+    def drop_unfinished(self) -> None:
+        """Keep only whole timings, so that empty cells are tried again.
+
+        The total of a timing is written after its parts, so it vouches for them.
+        """
+        whole = {s[:4] for s in self.samples if s.part == TOTAL and s.seconds is not None}
+        self._keep([sample for sample in self.samples if sample[:4] in whole])
+
+    def totals(self, cell: Sample) -> list[Sample]:
+        """The timings so far of the cell that `cell` names."""
+        return self._totals[cell[:3]]
+
+    def _keep(self, samples: list[Sample]) -> None:
+        if self.path:
+            write_atomically(self.path, as_csv([Sample._fields, *samples]))
+        self.samples: list[Sample] = []
+        self._totals: dict[tuple[str, ...], list[Sample]] = defaultdict(list)
+        self._hold(samples)
+
+    def _hold(self, samples: list[Sample]) -> None:
+        self.samples += samples
+        for sample in samples:
+            if sample.part == TOTAL:
+                self._totals[sample[:3]].append(sample)

@@ -1,0 +1,1 @@
+"""RSA keys: finding their primes, and their files."""

@@ -1,0 +1,1 @@
+"""Liu, Tsang and Deng's parallelized multi-key RSA. See `rsa_lab.pmkrsa`."""

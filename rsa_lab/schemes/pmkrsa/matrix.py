@@ -1,0 +1,108 @@
+"""The arithmetic of PMKRSA: C* = (m · r)^e and C_R = r^e, then m = (C*)^d / (C_R)^d.
+
+The ring has one modulus for each row. Its short lists repeat, so a run of whole columns is one
+batch, whatever the number of keys.
+"""
+
+import io
+import math
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from rsa_lab.arithmetic.chunks import in_chunks
+from rsa_lab.arithmetic.residues import (
+    Cycle,
+    Residues,
+    concatenate,
+    from_bytes,
+    power_crt,
+    products_by_modulus,
+    residues,
+)
+from rsa_lab.arithmetic.ring import Backend, Ring
+from rsa_lab.errors import NotInvertible
+from rsa_lab.schemes.pmkrsa.layout import HEADER_BYTES, Layout
+from rsa_lab.schemes.rsa import PrivateKey, PublicKey, decryption
+
+_DAMAGED = "the ciphertext is damaged: it does not decrypt to chunks of plaintext"
+
+
+def encrypt_matrix(
+    data: bytes | memoryview, keys: Sequence[PublicKey], layout: Layout, backend: Backend
+) -> bytes:
+    """The header and both halves of every chunk. Zeros fill the last column."""
+    ring = backend.ring([key.n for key in keys])
+    exponents = [key.e for key in keys] if len({key.e for key in keys}) > 1 else [keys[0].e]
+    column_bytes = layout.rows * layout.chunk_bytes
+
+    def start(columns: slice) -> Residues:
+        text = bytes(data[columns.start * column_bytes : columns.stop * column_bytes])
+        text = text.ljust((columns.stop - columns.start) * column_bytes, b"\0")
+        chunks = from_bytes(ring, text, layout.chunk_bytes)
+        blinds = _blinding_values(ring, len(chunks), layout.chunk_bytes)
+        halves = concatenate([chunks * blinds, blinds])
+        by_column = np.arange(len(halves)).reshape(2, -1, layout.rows).swapaxes(0, 1).ravel()
+        return halves[by_column] ** Cycle(exponents)
+
+    ciphertext = io.BytesIO()
+    ciphertext.write(layout.header())
+    for values in in_chunks(start, layout.columns, _columns_at_a_time(layout, backend)):
+        ciphertext.write(values.to_bytes(layout.value_bytes))
+    return ciphertext.getvalue()
+
+
+def decrypt_matrix(
+    ciphertext: bytes | memoryview, keys: Sequence[PrivateKey], layout: Layout, backend: Backend
+) -> bytes:
+    """The plaintext: both roots of every chunk, then one batched inversion of the blinds."""
+    ring = backend.make_ring([key.n for key in keys], "auto")
+    body, column_bytes = memoryview(ciphertext)[HEADER_BYTES:], 2 * layout.rows * layout.value_bytes
+    crt = ring.crt([key.primes for key in keys]) if crt_ways(keys) else None
+    exponents = [e for key in keys for e in decryption(key, crt=bool(crt)).exponents]
+
+    def start(columns: slice) -> Residues:
+        data = bytes(body[columns.start * column_bytes : columns.stop * column_bytes])
+        values = from_bytes(ring, data, layout.value_bytes)
+        return power_crt(values, exponents, crt) if crt else values ** Cycle(exponents)
+
+    plaintext = io.BytesIO()
+    for roots in in_chunks(start, layout.columns, _columns_at_a_time(layout, backend)):
+        places = np.arange(len(roots)).reshape(-1, 2, layout.rows)
+        blinded, blinds = (roots[places[:, half].ravel()] for half in (0, 1))
+        try:
+            plaintext.write((blinded * blinds.inverse()).to_bytes(layout.chunk_bytes))
+        except (NotInvertible, OverflowError):
+            raise ValueError(_DAMAGED) from None
+    plaintext.seek(layout.plaintext_bytes)
+    if any(plaintext.read()):
+        raise ValueError(_DAMAGED)
+    plaintext.truncate(layout.plaintext_bytes)
+    return plaintext.getvalue()
+
+
+def crt_ways(keys: Sequence[PrivateKey]) -> int:
+    """The primes that each key knows, if all know equally many: CRT needs that. Otherwise 0."""
+    counts = {len(key.primes) for key in keys}
+    return counts.pop() if len(counts) == 1 else 0
+
+
+def _columns_at_a_time(layout: Layout, backend: Backend) -> int:
+    return max(1, backend.chunk_items(8 * layout.value_bytes) // (2 * layout.rows))
+
+
+def _blinding_values(ring: Ring, count: int, width: int) -> Residues:
+    """Fresh invertible residues of `width` bytes, from the operating system.
+
+    A row's values are invertible if their product is. Only toy keys ever fail that test.
+    """
+    blinds = from_bytes(ring, os.urandom(count * width), width)
+    products = zip(products_by_modulus(blinds).tolist(), ring.moduli, strict=True)
+    if all(math.gcd(product, n) == 1 for product, n in products):
+        return blinds
+    values = blinds.tolist()
+    for index in range(count):
+        while math.gcd(values[index], ring.moduli[index % len(ring.moduli)]) != 1:
+            values[index] = int.from_bytes(os.urandom(width))
+    return residues(ring, values)

@@ -1,0 +1,98 @@
+"""Liu, Tsang and Deng's parallelized multi-key RSA.
+
+PMKRSA is insecure: anyone can divide the blinding out, which leaves textbook RSA. It is here to
+be measured and studied. To protect data, use OAEP or `rsa-lab encrypt`.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+from rsa_lab.arithmetic.choice import on_backend
+from rsa_lab.arithmetic.ring import Backend
+from rsa_lab.schemes.blocks import power_job
+from rsa_lab.schemes.keys import generation
+from rsa_lab.schemes.pmkrsa.layout import Layout
+from rsa_lab.schemes.pmkrsa.matrix import crt_ways, decrypt_matrix, encrypt_matrix
+from rsa_lab.schemes.rsa import PrivateKey, PublicKey
+
+__all__ = ["decrypt", "encrypt", "generate_keys"]
+
+_Key = TypeVar("_Key", PublicKey, PrivateKey)
+
+
+def generate_keys(
+    count: int = 16,
+    bits: int = 2048,
+    *,
+    seed: int | None = None,
+    backend: str | Backend = "auto",
+    threads: int | None = None,
+) -> list[PrivateKey]:
+    """One key for each row of the chunk matrix, all searched for at once.
+
+    With no seed the randomness is the operating system's. A seed is for experiments only.
+    """
+    return generation.generate_keys(count, bits, seed=seed, backend=backend, threads=threads)
+
+
+def encrypt(
+    data: bytes | bytearray | memoryview,
+    public_keys: Iterable[PublicKey],
+    *,
+    backend: str | Backend = "auto",
+    threads: int | None = None,
+) -> bytes:
+    """Any bytes, blinded afresh and encrypted: about four times as long. This is insecure."""
+    view, keys = _as_bytes(data, "data"), _as_keys(public_keys, PublicKey, "public_keys")
+    layout = Layout.plan(len(view), keys)
+    exponent_bits = max(key.e for key in keys).bit_length()
+    job = power_job(8 * layout.value_bytes, layout.values, exponent_bits, layout.rows, 0)
+    return on_backend(backend, threads, job, partial(encrypt_matrix, view, keys, layout))
+
+
+def decrypt(
+    ciphertext: bytes | bytearray | memoryview,
+    keys: Iterable[PrivateKey],
+    *,
+    backend: str | Backend = "auto",
+    threads: int | None = None,
+) -> bytes:
+    """The bytes that `encrypt` was given, from the same keys in the same order.
+
+    Wrong keys and a truncated or damaged ciphertext are a ValueError. Forgery is not detected.
+    """
+    view, private = _as_bytes(ciphertext, "ciphertext"), _as_keys(keys, PrivateKey, "keys")
+    layout = Layout.read(view)
+    if layout.rows != len(private):
+        raise ValueError(f"the ciphertext needs {layout.rows} keys, not {len(private)}")
+    expected = Layout.plan(layout.plaintext_bytes, [key.public_key for key in private])
+    if layout != replace(expected, chunk_bytes=layout.chunk_bytes):
+        raise ValueError("the ciphertext was made for other keys, or for these in another order")
+    ways = crt_ways(private)
+    bits = 8 * layout.value_bytes // (ways or 1)
+    job = power_job(bits, layout.values, bits, layout.rows, ways)
+    return on_backend(backend, threads, job, partial(decrypt_matrix, view, private, layout))
+
+
+def _as_bytes(data: Any, name: str) -> memoryview:
+    try:
+        view = memoryview(data)
+    except TypeError:
+        raise TypeError(f"{name} must be bytes, not {type(data).__name__}") from None
+    return view.cast("B") if view.c_contiguous and view.nbytes else memoryview(view.tobytes())
+
+
+def _as_keys(keys: Iterable[_Key], kind: type[_Key], name: str) -> list[_Key]:
+    if not isinstance(keys, Iterable):
+        raise TypeError(f"{name} must be a list of {kind.__name__}, not {type(keys).__name__}")
+    listed = list(keys)
+    if not listed:
+        raise ValueError(f"{name} must hold at least one key")
+    for index, key in enumerate(listed):
+        if not isinstance(key, kind):
+            raise TypeError(f"{name}[{index}] must be a {kind.__name__}, not {type(key).__name__}")
+        if key.n.bit_length() < generation.MIN_BITS:
+            raise ValueError(f"{name}[{index}] must have at least {generation.MIN_BITS} bits")
+    return listed

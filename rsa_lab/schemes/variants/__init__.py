@@ -1,0 +1,1 @@
+"""The variants of RSA that the papers mention."""

@@ -1,0 +1,113 @@
+"""Ranks and the main job under a real Slurm."""
+
+import json
+import os
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from rsa_kernels.cache import cache_folder
+from rsa_lab.experiments.measure.timing import EMULATED
+from tests.arithmetic.cuda.emulator import ROOT, emulator_environment, skip_or_fail
+from tests.cluster.slurm import NODES, processes_with, running_slurm, wait_until, what_is_missing
+
+pytestmark = pytest.mark.usefixtures("mpi")
+
+NO_GPU = "alshorman2018"
+SRUN = ["env", "RSA_LAB_MPIEXEC=srun --mpi=pmi2"]
+PROGRAM = """
+import json, sys
+from rsa_lab.cluster.world import World
+from tests.cluster.tasks import nodes
+with World(int(sys.argv[1])) as world:
+    print(json.dumps(world.run(nodes)))
+"""
+
+
+@pytest.fixture(scope="module")
+def slurm():
+    if os.environ.get("CI") != "true":
+        pytest.skip("Slurm's daemons are started only with CI=true")
+    if reason := what_is_missing():
+        skip_or_fail(reason)
+    # A socket's path must be short.
+    with tempfile.TemporaryDirectory() as folder, running_slurm(Path(folder)) as cluster:
+        yield cluster
+
+
+@pytest.mark.parametrize(
+    ("job", "launcher", "ranks", "nodes"),
+    [
+        ("salloc -N2 -n4", [], 4, 2),
+        ("salloc -N1 -n2", [], 2, 1),
+        ("srun -n1 -c2", [], 2, 1),
+        ("srun -n1 -c2 --mpi=pmi2", [], 3, 1),
+        ("salloc -N2 -n4 srun -N1 -n1 -c2 --mpi=pmi2", [], 2, 2),
+        ("salloc -N2 -n4", SRUN, 5, 2),
+        ("srun -n1 -c2", SRUN, 3, 1),
+    ],
+)
+def test_ranks_start_on_the_jobs_nodes(slurm, job, launcher, ranks, nodes):
+    command = [*job.split(), *launcher, sys.executable, "-c", PROGRAM, ranks]
+    places = json.loads(slurm(*command, cwd=ROOT))
+    assert (len(places), len(set(places))) == (ranks, nodes)
+    assert set(places) <= set(NODES)
+
+
+def test_ranks_of_a_batch_job_reach_both_nodes(slurm, tmp_path):
+    command = shlex.join([sys.executable, "-c", PROGRAM, "2"])
+    options = ["--nodes=2", "--cpus-per-task=2", f"--output={tmp_path}/output"]
+    slurm("sbatch", "--wait", *options, "--wrap", command, cwd=ROOT)
+    assert json.loads((tmp_path / "output").read_text()) == NODES
+
+
+def test_the_main_job_is_cancelled_without_a_trace_and_finishes_when_submitted_again(
+    slurm, tmp_path
+):
+    run, output = tmp_path / "results/cluster", tmp_path / "output"
+    environment = emulator_environment(exclusive=tmp_path) | {
+        "RSA_LAB": str(Path(sys.executable).with_name("rsa-lab")),
+        "RSA_LAB_CACHE": str(cache_folder()),
+        "OUT": str(tmp_path),
+    }
+
+    def submit():
+        resources = ["--cpus-per-task=2", "--gpus=0", "--mem=0", f"--output={output}"]
+        script = [ROOT / "docs/reproduce.slurm", "--profile", "smoke"]
+        return slurm("sbatch", "--parsable", *resources, *script, env=environment, cwd=tmp_path)
+
+    def has_ended():
+        return not slurm("squeue", "--noheader")
+
+    def ranks_are_at_work():
+        assert not has_ended(), output.read_text()
+        family = processes_with("OUT", str(tmp_path))
+        return any(run.glob("*/samples.csv")) and family & processes_with("PMI_RANK", "0")
+
+    job = submit()
+    wait_until(ranks_are_at_work, seconds=900)
+    slurm("scancel", job)
+    wait_until(has_ended)
+    wait_until(lambda: not processes_with("OUT", str(tmp_path)), seconds=10)
+    assert "go on with --resume" in output.read_text()
+    kept = {path: path.read_bytes() for path in run.glob("*/samples.csv")}
+
+    job = submit()
+    wait_until(has_ended, seconds=1800, pause=1)
+    assert "JobState=COMPLETED" in slurm("scontrol", "show", "job", job), output.read_text()
+    assert all(path.read_bytes().startswith(before) for path, before in kept.items())
+    assert (run / "report.html").exists()
+    manifest = json.loads((run / "manifest.json").read_text())
+    assert (manifest["status"], len(manifest["notebooks"])) == ("complete", 5)
+
+    samples = pd.concat({path.parent.name: pd.read_csv(path) for path in run.glob("*/samples.csv")})
+    checked = samples.note == EMULATED
+    assert {slug for slug, _ in samples[checked].index} == {*manifest["notebooks"]} - {NO_GPU}
+    assert checked[samples.implementation.str.contains("gpu", case=False)].all()
+    assert not samples.note[~checked].str.contains("CUDA|GPU|MPI|ranks did not", na=False).any()
+    on_cpu = samples[samples.implementation.str.contains("cpu")]
+    assert on_cpu.seconds.notna().any()
