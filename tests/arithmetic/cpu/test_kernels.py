@@ -18,11 +18,13 @@ from rsa_kernels.cpu.lanes.columns import product_columns
 from rsa_kernels.cpu.lanes.modulus import lay_out_modulus, modulus_vectors, room_for_trees
 from rsa_kernels.cpu.lanes.residues import multiply
 from rsa_kernels.cpu.lanes.transpose import Items, load_modulus
-from rsa_kernels.cpu.machine.simd import digit_of, lanes_of, value_of
+from rsa_kernels.cpu.machine.compact import compact_subroutine
+from rsa_kernels.cpu.machine.simd import LanesType, digit_of, lanes_of, value_of
 from rsa_kernels.cpu.machine.unit import (
     GUARD_BITS,
     LEAST_KARATSUBA,
     LEAST_LONG_FOLD,
+    LEAST_TABLE_USES,
     STRAIGHT_SPREAD_BITS,
     Unit,
     best_unit,
@@ -82,6 +84,8 @@ def test_columns_are_exact_where_digits_differ_the_most(unit, size):
 
     patterns = [[(bits >> i % 4 & 1) * (2**width - 1) for i in range(size)] for bits in range(2**4)]
     patterns.append([pow(3, 99 + i, 2**width) for i in range(size)])
+    for near_half in 2 ** (width - 1) - 1, 2 ** (width - 1) + 1:  # The largest low halves.
+        patterns += [[(near_half, odd)[i % 2] for i in range(size)] for odd in (1, 2**width - 1)]
     out = np.empty((2, 2 * size), np.int64)
     for a, b in product(patterns, repeat=2):
         product_and_square(out, np.array(a + b), size, unit.workspace(8 * size))
@@ -89,11 +93,13 @@ def test_columns_are_exact_where_digits_differ_the_most(unit, size):
 
 
 @numba.njit
-def modular_product(out, operands, squaring, moduli, workspace):
+def modular_product(out, operands, squaring, earlier, moduli, workspace):
     """out = the digits of a·b or of a² in working form, with those of a and b in `operands`."""
     modulus, a = lay_out_modulus(lanes_of(workspace), moduli)
     load_modulus(modulus, moduli, Items(0, 1, 1, 0))
     size = moduli.digits
+    for _ in range(earlier):
+        multiply(a, a, a, modulus)
     for i in range(2 * size):
         a[i] = operands[i]
         a[i] = digit_of(a[i])
@@ -105,9 +111,16 @@ def modular_product(out, operands, squaring, moduli, workspace):
 
 @pytest.mark.parametrize("unit", MULTIPLIERS, ids=str)
 @pytest.mark.parametrize(("reduction", "limit"), [("montgomery", 4), ("barrett", 2)])
-@pytest.mark.parametrize("size", [5, 6, 10, 11, 21, 63, 64, 78, 79, 127, 157, 168, 253, 313, 315])
-def test_the_largest_operands_are_reduced_into_range(unit, reduction, limit, size):
-    """At each length where another routine takes over, or Karatsuba goes a level deeper."""
+@pytest.mark.parametrize(
+    ("size", "earlier"),
+    [(size, 0) for size in (5, 6, 10, 11, 21, 63, 64, 78, 79, 127, 157, 168, 253, 313, 315)]
+    + [(size, LEAST_TABLE_USES) for size in (13, 14, 15, 16, 17, 21, 27, 28, 29)],
+)
+def test_the_largest_operands_are_reduced_into_range(unit, reduction, limit, size, earlier):
+    """At each length where another routine takes over, or Karatsuba goes a level deeper.
+
+    After enough `earlier` products a table may do the reducing.
+    """
     width, source = unit.digit_bits, random.Random(size)
     radix, half = 1 << size * width, 1 << (size + 1) // 2 * width
     for n in stressing_moduli(size * width - GUARD_BITS, 4, source, odd=True):
@@ -124,7 +137,7 @@ def test_the_largest_operands_are_reduced_into_range(unit, reduction, limit, siz
         for a, b in [*zip(squared, squared, strict=True), *pairwise(squared), horner]:
             digits = [x >> i * width & (1 << width) - 1 for x in (a, b) for i in range(size)]
             out, space = np.empty(size, np.int64), unit.workspace(modulus_vectors(size) + 2 * size)
-            modular_product(out, np.array(digits), a == b, constants, space)
+            modular_product(out, np.array(digits), a == b, earlier, constants, space)
             result = sum(digit << i * width for i, digit in enumerate(out.tolist()))
             scale = radix if reduction == "montgomery" else 1
             assert result < limit * n
@@ -149,6 +162,27 @@ def test_columns_and_trees_have_room_at_every_length():
             assert tree(size, LEAST_LONG_FOLD) <= room_for_trees(digits)
             low += size - 1
             assert low + size - 1 < digits
+
+
+@each_cpu_backend
+def test_a_table_is_not_kept_for_the_next_moduli(backend):
+    source = random.Random(28)
+    moduli = stressing_moduli(1024, 19, source, odd=True)
+    bases = [source.randrange(n) for n in moduli]
+    ring, e = backend.ring(moduli), source.getrandbits(2 * LEAST_TABLE_USES)
+    powers = ring.using(Lanes).power(ring.from_ints(bases), [e])
+    assert ring.to_ints(powers) == [pow(x, e, n) for x, n in zip(bases, moduli, strict=True)]
+
+
+def test_spilled_vectors_are_aligned_wherever_the_stack_is():
+    """An unaligned one may straddle two pages, which costs that process a third of its speed."""
+
+    @compact_subroutine
+    def square(a, size):
+        product_columns(a[size:], a, a, size, a[3 * size :])
+
+    square.compile((LanesType(Unit(8)), numba.int64))
+    assert "alignstack=64" in square.inspect_llvm(square.signatures[0])
 
 
 @each_cpu_backend
@@ -287,14 +321,15 @@ from rsa_kernels.cpu.machine.unit import Unit
 from rsa_lab.arithmetic.cpu.backend import CpuBackend
 from rsa_lab.arithmetic.cpu.spread import Spread
 
-for digits in (6, 21):
+for digits in (6, 21, 42):
     routines.routine_for(Unit(2), digits, True)
 ring = CpuBackend(unit=Unit(2)).ring([7])
 ring.using(Spread)._unreduced(ring.from_ints([2]), [5])
 llvm.initialize_all_targets()
 llvm.initialize_all_asmprinters()
 machine = llvm.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine()
-for kernel in (routines.short_montgomery, routines.montgomery, spread.power_spread):
+products = routines.short_montgomery, routines.tabled_montgomery, routines.montgomery
+for kernel in (*products, spread.power_spread):
     code = kernel.inspect_llvm(kernel.signatures[0])
     code = re.sub(r"(?m)^(target |.*llvm.x86.sse...mxcsr).*$", "", code)
     code = code.replace("llvm.x86.atomic", "atomic")  # In Numba's reference counting, not ours.
@@ -306,5 +341,5 @@ def test_the_kernels_compile_to_neon_for_arm64(tmp_path):
     environment = {**os.environ, "RSA_LAB_CACHE": str(tmp_path)}
     command = [sys.executable, "-c", COMPILE_FOR_ARM]
     vector_fmas = subprocess.check_output(command, env=environment, text=True).split()
-    assert len(vector_fmas) == 3
+    assert len(vector_fmas) == 4
     assert min(map(int, vector_fmas)) >= 8

@@ -4,6 +4,6 @@ A number is L digits in base β = 2^w, least significant first, and digit i of a
 vector. Products are summed into 64-bit *columns*, which have room to spare, and carries are
 propagated only when digits are needed again.
 
-Read columns, montgomery, barrett, karatsuba and routines for one product; then residues, windows
-and power. Only strip, pairs and short are LLVM code.
+Read columns, montgomery, barrett, karatsuba, table and routines for one product; then residues,
+windows and power. Only strip, pairs and short are LLVM code.
 """

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rsa_kernels.cpu.machine.compact import compact_inlined
 from rsa_kernels.cpu.machine.simd import Lanes
-from rsa_kernels.cpu.machine.unit import LEAST_KARATSUBA, MOST_LONG_FOLDS
+from rsa_kernels.cpu.machine.unit import LEAST_KARATSUBA, MOST_LONG_FOLDS, MOST_TABLE_DIGITS
 from rsa_kernels.jit import Function
 
 Words = NDArray[np.uint64]
@@ -71,10 +71,10 @@ class LaneModulus(NamedTuple):
     """The product that is being reduced."""
     scratch: Lanes
     """4L + 32 vectors that any operation may overwrite."""
-    is_split: Lanes
-    """One vector: whether `long_trees` has been made for these moduli."""
+    uses: Lanes
+    """One vector. Its first lane counts these moduli's products, where something is made lazily."""
     trees: Lanes
-    """Scratch for the trees of two factors; see karatsuba.py."""
+    """Scratch for the trees of two factors (karatsuba.py). A shorter modulus's table (table.py)."""
     long_trees: Lanes
     """The trees of the long addends' pieces."""
     digits: int
@@ -98,6 +98,8 @@ def room_for(digits: int) -> int:
 @_on_both_sides
 def room_for_trees(digits: int) -> int:
     """The vectors of `trees`, and of `long_trees`. Each halving makes a tree 1.5 times as large."""
+    if digits <= MOST_TABLE_DIGITS:
+        return (digits + 1) * (digits + 1) + digits
     return 6 * digits if digits < LEAST_KARATSUBA else 24 * digits
 
 
@@ -124,7 +126,7 @@ def modulus_at(space: Lanes, digits: int, routine: int) -> LaneModulus:
         piece=space[(_PAIRS + 6) * size :],
         columns=space[(_PAIRS + 7) * size :],
         scratch=space[(_PAIRS + 9) * size :],
-        is_split=space[(_PAIRS + 13) * size :],
+        uses=space[(_PAIRS + 13) * size :],
         trees=space[_TREES * size :],
         long_trees=space[_TREES * size + room_for_trees(digits) :],
         digits=digits,

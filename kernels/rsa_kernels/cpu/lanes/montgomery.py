@@ -4,7 +4,7 @@ from rsa_kernels.cpu.lanes.columns import add_product, carry
 from rsa_kernels.cpu.lanes.karatsuba import multiply_trees, split
 from rsa_kernels.cpu.lanes.modulus import LaneModulus, room_for
 from rsa_kernels.cpu.lanes.pairs import add_paired_strip
-from rsa_kernels.cpu.lanes.short import montgomery_quotient
+from rsa_kernels.cpu.lanes.short import strip_quotient
 from rsa_kernels.cpu.machine.compact import compact_inlined
 from rsa_kernels.cpu.machine.simd import Lanes, digit_bits, strip_height
 from rsa_kernels.cpu.machine.unit import LEAST_LONG_FOLD, MOST_LONG_FOLDS
@@ -30,13 +30,21 @@ def montgomery_reduce(out: Lanes, low: int, modulus: LaneModulus) -> None:
         add_product(columns[low + height :], block, count, fold, fold_pairs, modulus.digits)
         low += count
 
-    montgomery_quotient(quotient, columns[last:], modulus.reciprocal)
+    strip_quotient(quotient, columns[last:], modulus.reciprocal)
     add_paired_strip(columns[last:], quotient, modulus.n, modulus.n_pairs, modulus.digits)
+    divide_by_r(out, modulus)
 
-    # Those h digits are now zero, so the top column is within a small carry of a multiple of β.
-    columns[modulus.digits - 1] += 1 << digit_bits(out) - 1
-    columns[modulus.digits] += carry(block, columns[modulus.digits - 1 :], 1)
-    carry(out, columns[modulus.digits :], modulus.digits)
+
+@compact_inlined
+def divide_by_r(out: Lanes, modulus: LaneModulus) -> None:
+    """out = the high L digits of modulus.columns, once a Montgomery step has cleared the rest.
+
+    The last of the low columns is then within a small carry of a multiple of β.
+    """
+    columns, digits = modulus.columns, modulus.digits
+    columns[digits - 1] += 1 << digit_bits(out) - 1
+    columns[digits] += carry(modulus.scratch, columns[digits - 1 :], 1)
+    carry(out, columns[digits:], digits)
 
 
 @compact_inlined
@@ -48,7 +56,7 @@ def fold_long_blocks(modulus: LaneModulus) -> int:
     result is below R, so it is enough to be right modulo R².
     """
     columns, digits, low, least = modulus.columns, modulus.digits, 0, LEAST_LONG_FOLD
-    block, addend_tree, first_time = modulus.trees, modulus.long_trees, not modulus.is_split[0, 0]
+    block, addend_tree, first_time = modulus.trees, modulus.long_trees, not modulus.uses[0, 0]
     for fold in range(MOST_LONG_FOLDS):
         count = (digits - 1) >> fold + 1
         size, addend = count + 1, modulus.long_addends[fold * room_for(digits) :]
@@ -66,5 +74,5 @@ def fold_long_blocks(modulus: LaneModulus) -> int:
             addend_tree = addend_tree[used:]
             for i in range(2 * size):
                 columns[low + at + i] += product[i]
-    modulus.is_split[0] = 1
+    modulus.uses[0, 0] += 1
     return low

@@ -10,10 +10,15 @@ from rsa_kernels.cpu.lanes.karatsuba import karatsuba_columns
 from rsa_kernels.cpu.lanes.modulus import modulus_at
 from rsa_kernels.cpu.lanes.montgomery import fold_long_blocks, montgomery_reduce
 from rsa_kernels.cpu.lanes.short import short_product, short_square
+from rsa_kernels.cpu.lanes.table import make_table, table_reduce
 from rsa_kernels.cpu.machine.calls import address_of, same_place
 from rsa_kernels.cpu.machine.compact import compact_routine
 from rsa_kernels.cpu.machine.simd import Lanes
-from rsa_kernels.cpu.machine.unit import MOST_SHORT_DIGITS, Unit
+from rsa_kernels.cpu.machine.unit import (
+    LEAST_TABLE_USES,
+    MOST_SHORT_DIGITS,
+    Unit,
+)
 
 
 @compact_routine
@@ -21,6 +26,20 @@ def montgomery(out: Lanes, a: Lanes, b: Lanes, space: Lanes, digits: int) -> Non
     modulus = modulus_at(space, digits, 0)
     product_columns(modulus.columns, a, b, digits, modulus.scratch)
     montgomery_reduce(out, 0, modulus)
+
+
+@compact_routine
+def tabled_montgomery(out: Lanes, a: Lanes, b: Lanes, space: Lanes, digits: int) -> None:
+    """As `montgomery`, until the moduli have been used often enough to repay a table."""
+    modulus = modulus_at(space, digits, 0)
+    modulus.uses[0, 0] += 1
+    if modulus.uses[0, 0] == LEAST_TABLE_USES:
+        make_table(modulus)
+    product_columns(modulus.columns, a, b, digits, modulus.scratch)
+    if modulus.uses[0, 0] < LEAST_TABLE_USES:
+        montgomery_reduce(out, 0, modulus)
+    else:
+        table_reduce(out, modulus)
 
 
 @compact_routine
@@ -61,4 +80,6 @@ def routine_for(unit: Unit, digits: int, by_montgomery: bool) -> int:
         return address_of(long_barrett if long else barrett, unit)
     if digits <= MOST_SHORT_DIGITS:
         return address_of(short_montgomery, unit, digits)
+    if unit.reduces_by_table(digits):
+        return address_of(tabled_montgomery, unit)
     return address_of(long_montgomery if long else montgomery, unit)

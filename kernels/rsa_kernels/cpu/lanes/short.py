@@ -10,7 +10,7 @@ from typing import Any
 from numba import types
 
 from rsa_kernels.cpu.machine.multipliers import multiplier_for
-from rsa_kernels.cpu.machine.simd import I64, emit_digit, intrinsic, splat
+from rsa_kernels.cpu.machine.simd import I64, Lanes, emit_digit, intrinsic, splat
 from rsa_kernels.cpu.machine.unit import Unit
 
 Values = list[Any]
@@ -83,15 +83,21 @@ def _quotient(builder: Any, unit: Unit, columns: Values, reciprocal: Any) -> Val
     return quotient.carry(0, len(columns))
 
 
-@intrinsic
-def montgomery_quotient(_: Any, out: Any, columns: Any, reciprocal: Any) -> Any:
-    """out = `_quotient` of a strip's height of columns, for moduli that are not short."""
+def _stored_quotient(digits: Callable[[Unit], int]) -> Callable[[Lanes, Lanes, Lanes], None]:
+    def typer(_: Any, out: Any, columns: Any, reciprocal: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            block = _loaded(builder, args[1], digits(out.unit))
+            _store(builder, args[0], _quotient(builder, out.unit, block, args[2]))
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        block = _loaded(builder, args[1], out.unit.height)
-        _store(builder, args[0], _quotient(builder, out.unit, block, args[2]))
+        return types.none(out, columns, reciprocal), build
 
-    return types.none(out, columns, reciprocal), build
+    return intrinsic(typer)
+
+
+strip_quotient = _stored_quotient(lambda unit: unit.height)
+"""(out, columns, reciprocal): out = `_quotient` of a strip's height of columns."""
+
+two_digit_quotient = _stored_quotient(lambda unit: 2)
 
 
 def _reduced(t: Columns, n: Any, reciprocal: Any, addend: Any) -> Values:

@@ -39,11 +39,11 @@ def build_strip(builder: Any, unit: Unit, args: Any, height: int, lead_in: int) 
     def variable(value: Any) -> Any:
         return cgutils.alloca_once_value(builder, value)
 
-    window = [Sum(*map(variable, multiplier.open())) for _ in range(height)]
+    window = [Sum(*map(variable, multiplier.open())) for _ in range(height - 1)]
     last_high = variable(ir.Constant(VectorType(unit).llvm, None))
 
     def step(j: Any, rows: int) -> None:
-        sums = [Sum(*map(builder.load, slot)) for slot in window]
+        sums = [*(Sum(*map(builder.load, slot)) for slot in window), multiplier.open()]
         for i in range(rows):
             sums[i] = multiplier.add_product(sums[i], held[i], builder.load(builder.gep(y, [j])))
         low, high = multiplier.close(sums[0])
@@ -52,7 +52,7 @@ def build_strip(builder: Any, unit: Unit, args: Any, height: int, lead_in: int) 
             builder.add(builder.add(builder.load(column), builder.load(last_high)), low), column
         )
         builder.store(high, last_high)
-        for total, slot in zip([*sums[1:], multiplier.open()], window, strict=True):
+        for total, slot in zip(sums[1:], window, strict=True):
             builder.store(total.low, slot.low)
             builder.store(total.high, slot.high)
 

@@ -109,6 +109,6 @@ def load_modulus(modulus: LaneModulus, moduli: PackedModuli, items: Items) -> No
             modulus.n[constant * size :], moduli.constants, picks, 0, digits, modulus.scratch
         )
         picks[0] += 1
-    modulus.is_split[0] = 0
+    modulus.uses[0] = 0
     for constant in range(3):
         pair_up(modulus.n_pairs[2 * constant * size :], modulus.n[constant * size :], digits)

@@ -22,6 +22,9 @@ class _CompactLower(Lower):  # type: ignore[misc]
         # A call to memset costs more than a few stores. llvmlite's own `add` does not know this.
         set.add(attributes, '"no-builtins"')
         if "alwaysinline" not in attributes:
+            # Otherwise a spilled vector may straddle two pages, by the luck of the caller's stack,
+            # and a whole kernel runs up to 1.6 times as long in that process.
+            attributes.alignstack = 64
             attributes.add("noinline")
 
 
@@ -43,8 +46,9 @@ def compact_routine(function: Function) -> Function:
 
 
 def compact_subroutine(function: Function) -> Function:
-    """A function that only kernels call."""
-    return _once_for_all_literals(jit.subroutine(function, pipeline_class=_COMPILER))
+    """A function that only kernels call. Numba would otherwise let it inherit `forceinline`."""
+    apart = jit.subroutine(function, pipeline_class=_COMPILER, forceinline=False)
+    return _once_for_all_literals(apart)
 
 
 def compact_inlined(function: Function) -> Function:

@@ -67,7 +67,8 @@ class FloatMultiplier:
     rounds the product to a multiple of β. A second FMA recovers what was rounded off, which is at
     most β/2 either way. The low sum collects that downwards from -1.5·2^52, where doubles are 1
     apart. Neither sum leaves its binade (Unit.strip_is_exact), so each one's bits, read as an
-    integer, count its steps from the start.
+    integer, count its steps from the start. The low start is a multiple of β too, so in a sum's
+    first product it goes through the second FMA exactly, which saves one operation of four.
 
     All of these are scaled by FLOAT_SCALE². That makes the bits of the two starts add up to 2^64,
     so where a column takes a low and a high sum, the compiler can drop both subtractions.
@@ -78,14 +79,26 @@ class FloatMultiplier:
         middle = 1.5 * 2**52 * FLOAT_SCALE * FLOAT_SCALE
         self.start = Sum(-middle, middle * 2**unit.digit_bits)
         self.doubles = ir.VectorType(ir.DoubleType(), unit.lanes)
+        self.empty = Sum(*map(self.constant, self.start))
+
+    def constant(self, value: float) -> Any:
+        return ir.Constant(self.doubles, [value] * self.unit.lanes)
 
     def open(self) -> Sum:
-        return Sum(*(splat(self.builder, self.unit, ir.DoubleType()(x)) for x in self.start))
+        return self.empty
 
     def add_product(self, total: Sum, x: Any, y: Any) -> Sum:
-        high = self.fma(x, y, total.high)
-        rest = self.fma(x, y, self.builder.fsub(total.high, high))
-        return Sum(self.builder.fsub(total.low, rest), high)
+        high, subtract = self.fma(x, y, total.high), self.builder.fsub
+        if total.low is self.empty.low:
+            minus_y = self.builder.fneg(self.builder.bitcast(y, self.doubles))
+            return Sum(self.fma(x, minus_y, subtract(high, subtract(total.high, total.low))), high)
+        return Sum(subtract(total.low, self.fma(x, y, subtract(total.high, high))), high)
+
+    def with_low_raised(self, total: Sum) -> Sum:
+        """A sum with both these halves as its high half. Its next product is then a first one."""
+        low = self.builder.fsub(self.empty.low, total.low)
+        base = self.constant(2.0**self.unit.digit_bits)
+        return Sum(self.empty.low, self.fma(low, base, total.high))
 
     def add_products(self, total: Sum, xs: Iterable[Any], ys: Iterable[Any]) -> Sum:
         for x, y in zip(xs, ys, strict=True):

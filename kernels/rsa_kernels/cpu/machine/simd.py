@@ -158,12 +158,13 @@ def lanes_of(_: Any, workspace: Any) -> Any:
 
 def _unit_constant(name: str) -> Callable[..., Any]:
     def constant(_: Any, lanes: Any) -> Any:
-        return types.int64(lanes), lambda *_: I64(getattr(lanes.unit, name))
+        return types.int64(lanes), lambda *_: I64(int(getattr(lanes.unit, name)))
 
     return intrinsic(constant)
 
 
 lane_count: Callable[[Lanes], int] = _unit_constant("lanes")
+has_ifma: Callable[[Lanes], int] = _unit_constant("ifma")
 digit_bits: Callable[[Lanes], int] = _unit_constant("digit_bits")
 column_lift: Callable[[Lanes], int] = _unit_constant("column_lift")
 strip_height: Callable[[Lanes], int] = _unit_constant("height")

@@ -18,6 +18,10 @@ MOST_SHORT_DIGITS = 10
 LEAST_KARATSUBA, LEAST_LONG_FOLD = 64, 40
 """The digits from which Karatsuba repays itself: in any product, and with a constant factor."""
 MOST_LONG_FOLDS = 3
+LEAST_TABLE_DIGITS, MOST_TABLE_DIGITS = 14, 28
+"""Where lanes.table is the faster. A longer table, in vectors of four lanes, overflows 32 KB."""
+LEAST_TABLE_USES = 32
+"""A table costs about two products, and saves a sixteenth of each later one."""
 STRAIGHT_SPREAD_BITS = (512, 1024, 1536, 2048)
 """The primes of the usual RSA keys, for which a spread square is straight-line code."""
 
@@ -61,6 +65,9 @@ class Unit:
         """L, the digits of a residue."""
         return max(self.height, -(-(modulus_bits + GUARD_BITS) // self.digit_bits))
 
+    def reduces_by_table(self, digits: int) -> bool:
+        return not self.ifma and LEAST_TABLE_DIGITS <= digits <= MOST_TABLE_DIGITS
+
     def long_folds(self, digits: int) -> list[int]:
         """The length of each block that montgomery.fold_long_blocks takes."""
         blocks = ((digits - 1) >> fold + 1 for fold in range(MOST_LONG_FOLDS))
@@ -91,9 +98,10 @@ class Unit:
         """Whether a column stays within a signed 64-bit integer, with 2β to spare for the lift.
 
         In one meet a product, two pieces of each long fold, the rest of a reduction and a carry.
+        A reduction by table adds less than 3L, and any other less than 2L.
         """
         folds = (_largest_column(block + 1, LEAST_LONG_FOLD) for block in self.long_folds(digits))
-        total = _largest_column(digits, self.least_karatsuba) + 2 * sum(folds) + 2 * digits + 5
+        total = _largest_column(digits, self.least_karatsuba) + 2 * sum(folds) + 3 * digits + 5
         return total << self.digit_bits < 1 << 63
 
     @cached_property
