@@ -24,6 +24,9 @@ WorldOf: TypeAlias = Callable[[int], World]
 encrypt_and_decrypt = trials.round_trip
 """The task of every rank: (team, key, bytes, seed, back end) gives (all was right, the phases)."""
 
+find_keys = trials.key_generation
+"""Another: (team, count, bits, seed, back end) gives (the moduli, the seconds)."""
+
 
 @contextmanager
 def one_world_at_a_time() -> Iterator[WorldOf]:
@@ -68,7 +71,7 @@ def key_generation(world_of: WorldOf, count: int, bits: int, seed: int, *, ranks
     return _on(
         world,
         Trial(
-            call=lambda: Timed(*world.run(trials.key_generation, count, bits, seed, "cpu")),
+            call=lambda: Timed(*world.run(find_keys, count, bits, seed, "cpu")),
             check=lambda moduli: bool(moduli == _moduli(count, bits, seed)),
         ),
     )

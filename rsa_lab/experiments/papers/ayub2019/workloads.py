@@ -1,7 +1,7 @@
 """What Ayub et al. time, what would help instead, and what they leave for future work."""
 
 import random
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from typing import NamedTuple
@@ -78,10 +78,19 @@ def by_repeated_multiplication(*, job: str, jobs: Mapping[str, Powers]) -> Trial
 
 
 @contextmanager
-def on_ranks(*, job: str, jobs: Mapping[str, Powers], ranks: int) -> Iterator[Trial]:
-    """The CPU kernels, one thread a rank, from scatter to gather. A decryption is by CRT."""
+def on_ranks(
+    *,
+    job: str,
+    jobs: Mapping[str, Powers],
+    ranks: int,
+    compute: Callable[[Sequence[int]], list[int]] | None = None,
+) -> Iterator[Trial]:
+    """`compute`, which must pickle, on each rank's share of the bases, from scatter to gather.
+
+    By default it is the CPU kernels on one thread, with CRT for a decryption.
+    """
     bases, exponent, key = jobs[job]
-    power = partial(
+    power = compute or partial(
         jobs[job].plan(crt=exponent == key.d).of_ints, name="bases", backend="cpu", threads=1
     )
     parts = [

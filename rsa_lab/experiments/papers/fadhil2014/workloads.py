@@ -10,8 +10,11 @@ from rsa_lab.experiments.measure.openssl import (
     PADDING_BYTES,
     openssl_decryption,
     openssl_encryption,
+    openssl_key,
 )
 from rsa_lab.schemes.rsa import PrivateKey
+
+__all__ = ["Messages", "openssl_key"]
 
 _WARM_UP_ITEMS = 16
 _STAND_IN = "OpenSSL stands in for Crypto++"

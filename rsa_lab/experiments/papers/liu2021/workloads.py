@@ -17,7 +17,7 @@ from rsa_lab.schemes.pmkrsa.layout import Layout
 from rsa_lab.schemes.pmkrsa.matrix import encrypt_matrix
 from rsa_lab.schemes.rsa import PrivateKey, PublicKey, decryption, encryption
 from rsa_lab.schemes.variants.dual_rsa import generate_dual_keys
-from rsa_lab.schemes.variants.multi_power import generate_multi_power_key
+from rsa_lab.schemes.variants.multi_power import MultiPowerKey, generate_multi_power_key
 
 MB = 1 << 20
 SAMPLED_CHUNKS = 256
@@ -113,39 +113,31 @@ def expansion(keys: list[PrivateKey], chunk_bytes: int, data: bytes) -> float:
 def variant_decryption(
     backend: Backend, *, variant: str, key_bits: int, messages: int, seed: int
 ) -> Trial:
-    """`variant` is "no CRT", "CRT", "Dual RSA", or "multi-prime" or "multi-power" and then b."""
-    decrypt, plain, cipher = _variant_job(variant, key_bits, messages, seed)
-    return Trial(
-        lambda: decrypt(cipher, backend=backend),
-        plain.__eq__,
-        warm_up=lambda: decrypt(cipher[:1], backend=backend),
-    )
+    key, source = variant_key(variant, key_bits, seed), random.Random(seed)
+    plain = [source.randrange(key.n) for _ in range(messages)]
+    cipher = [int(c) for c in gmpy2.powmod_base_list(plain, key.e, key.n)]
+    options = {"crt": False} if variant == "no CRT" else {}
+    method: Callable[..., list[int]] = key.decrypt_raw
+    decrypt = partial(method, backend=backend, **options)
+    return Trial(lambda: decrypt(cipher), plain.__eq__, warm_up=lambda: decrypt(cipher[:1]))
 
 
 @cache
-def _variant_job(
-    variant: str, bits: int, messages: int, seed: int
-) -> tuple[Callable[..., list[int]], list[int], list[int]]:
-    n, e, decrypt = _variant_key(variant, bits, seed)
-    source = random.Random(seed)
-    plain = [source.randrange(n) for _ in range(messages)]
-    return decrypt, plain, [int(c) for c in gmpy2.powmod_base_list(plain, e, n)]
+def variant_key(variant: str, bits: int, seed: int) -> PrivateKey | MultiPowerKey:
+    """A seeded key with `n`, `e` and `decrypt_raw`.
 
-
-def _variant_key(variant: str, bits: int, seed: int) -> tuple[int, int, Callable[..., list[int]]]:
+    `variant` is "no CRT", "CRT", "Dual RSA", or "multi-prime" or "multi-power" and then b.
+    """
     match variant.split():
         case ["multi-power", b]:
-            takagi = generate_multi_power_key(bits, int(b), seed=seed)
-            return takagi.n, takagi.e, takagi.decrypt_raw
+            return generate_multi_power_key(bits, int(b), seed=seed)
         case ["multi-prime", b]:
-            key = seeded_key(bits, seed, prime_count=int(b))
+            return seeded_key(bits, seed, prime_count=int(b))
         case ["Dual", "RSA"]:
-            _, key = generate_dual_keys(bits, seed=seed)
+            return generate_dual_keys(bits, seed=seed)[1]
         case ["CRT"] | ["no", "CRT"]:
-            key = seeded_key(bits, seed)
-        case _:
-            raise ValueError(f"unknown variant {variant!r}")
-    return key.n, key.e, partial(key.decrypt_raw, crt=variant != "no CRT")
+            return seeded_key(bits, seed)
+    raise ValueError(f"unknown variant {variant!r}")
 
 
 def key_generation(backend: Backend, *, keys: int, key_bits: int, seed: int) -> Trial:
