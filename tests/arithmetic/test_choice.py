@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import rsa_lab
+from rsa_kernels.cpu.machine.unit import Unit
 from rsa_lab import BackendUnavailable
 from rsa_lab.arithmetic import choice, probe, ring
 from rsa_lab.arithmetic.choice import fastest
@@ -75,6 +76,13 @@ def test_a_ring_runs_the_method_that_the_estimate_is_for(job, method):
     assert backend.cheapest(job)[0].__name__ == method
     residues = backend.ring([2**job.bits - 1], job.reduction)
     assert type(residues.method(job.operation, job.items, job.exponent_bits)).__name__ == method
+
+
+@pytest.mark.parametrize("bits", [16, 64, 128])
+@pytest.mark.parametrize(("items", "name"), [(100, "gmp"), (5000, "cpu")])
+def test_short_modular_products_go_to_our_kernels_in_large_batches(bits, items, name):
+    backends = choice.named("gmp", 1), CpuBackend(1, Unit(4))
+    assert min(backends, key=lambda b: b.cheapest(Job("multiply", bits, items))[1]).name == name
 
 
 @pytest.mark.parametrize(("bits", "name"), [(4096, "gmp"), (16_384, "gmp"), (1 << 20, "cpu")])

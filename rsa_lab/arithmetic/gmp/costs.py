@@ -32,6 +32,6 @@ def seconds(job: Job, threads: int) -> float:
     elif long:
         each = 3 * job.factor_share * plain_product_seconds(job.bits)
     else:
-        conversion = 0 if job.resident else CONVERSION.value * job.bits
+        conversion = 0 if job.resident else ITEM.value + CONVERSION.value * job.bits
         each = ITEM.value + conversion + 1.5 * product_seconds(job.bits)
     return each * -(-job.items // (threads if long else 1))
