@@ -35,7 +35,7 @@ RETRY_SECONDS = 60.0
 """How long `auto` leaves a back end alone after it was unavailable."""
 
 _FAULTS = SelfCheckFailed, CudaError
-_FAILURES = BackendUnavailable, ImportError, MemoryError, *_FAULTS
+FAILURES = BackendUnavailable, ImportError, MemoryError, *_FAULTS
 
 _seconds_waited: defaultdict[object, float] = defaultdict(float)
 """For each back end or method, the time that jobs have spent elsewhere while it was not loaded."""
@@ -63,9 +63,9 @@ def on_backend(
         chosen = choose_backend(backend, threads, job)
         try:
             return work(chosen)
-        except _FAILURES as error:
+        except FAILURES as error:
             if backend == "auto" and chosen.name != "gmp":
-                _rest(chosen, error)
+                rest(chosen, error)
             elif isinstance(error, ImportError):
                 raise without_compiler(error) from error
             else:
@@ -104,8 +104,8 @@ def fastest(job: Job, threads: int) -> Backend:
                 (method, seconds), (offer, offered) = best.cheapest(job), rival.cheapest(job)
             if offered < seconds and _repaid(offer, load, seconds - offered):
                 best, method, seconds = rival, offer, offered
-        except _FAILURES as error:
-            _rest(rival, error)
+        except FAILURES as error:
+            rest(rival, error)
     return best
 
 
@@ -115,7 +115,8 @@ def _repaid(waiting_for: object, wait: float, seconds: float) -> bool:
     return not wait or _seconds_waited[waiting_for] >= wait
 
 
-def _rest(backend: Backend, error: Exception) -> None:
+def rest(backend: Backend, error: Exception) -> None:
+    """Have `auto` leave alone, for a while, a back end that raised one of FAILURES."""
     if isinstance(error, _FAULTS):
         warnings.warn(f"auto goes on without {backend.name}: {error}", RuntimeWarning, stacklevel=2)
     _resting_until[backend.name] = time.monotonic() + RETRY_SECONDS

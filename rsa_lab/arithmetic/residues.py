@@ -4,13 +4,14 @@ The functions after the class are for schemes, which bring a ring of their own.
 """
 
 import operator
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, SupportsIndex, TypeAlias, overload
+from collections.abc import Callable, Iterator, Sequence
+from functools import wraps
+from typing import Any, NamedTuple, SupportsIndex, TypeAlias, TypeVar, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rsa_lab.arithmetic.choice import choose_backend, on_backend
+from rsa_lab.arithmetic.choice import FAILURES, choose_backend, on_backend, rest
 from rsa_lab.arithmetic.job import MAX_POWER_BITS, Job
 from rsa_lab.arithmetic.limbs import pack_bytes, unpack_bytes
 from rsa_lab.arithmetic.operands import (
@@ -35,6 +36,29 @@ class Cycle(NamedTuple):
 
 
 Other: TypeAlias = "Residues | Cycle | Operand"
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def _elsewhere_on_failure(method: _Method) -> _Method:
+    """Under "auto", an array whose back end fails it moves to the next best, and begins anew."""
+
+    @wraps(method)
+    def attempt(self: "Residues", *args: Any, **options: Any) -> Any:
+        if self._choice == "auto" and self.backend != "gmp":
+            args = tuple(map(_lasting, args))
+            options = {name: _lasting(value) for name, value in options.items()}
+            try:
+                return method(self, *args, **options)
+            except FAILURES as error:
+                rest(failed := self._at[0].backend, error)
+            self._at = self.to("auto", failed.threads)._at
+        return method(self, *args, **options)
+
+    return cast(_Method, attempt)
+
+
+def _lasting(operand: Any) -> Any:
+    return list(operand) if hasattr(operand, "__next__") else operand
 
 
 class Residues:
@@ -132,6 +156,7 @@ class Residues:
         ring, batch = self._at
         return ring.to_ints(batch)
 
+    @_elsewhere_on_failure
     def to_bytes(self, width: int) -> bytes:
         """Each item as `width` big-endian bytes, end to end."""
         (ring, batch), width = self._at, _width(width)
@@ -156,6 +181,7 @@ class Residues:
     def __getitem__(self, places: int) -> int: ...
     @overload
     def __getitem__(self, places: slice | Sequence[int] | NDArray[Any]) -> "Residues": ...
+    @_elsewhere_on_failure
     def __getitem__(self, places: Any) -> "int | Residues":
         """One item as an int; or the array of a slice, of some indices, or where a mask holds."""
         (ring, batch), (indices, single) = self._at, as_places(places, len(self))
@@ -169,6 +195,7 @@ class Residues:
         backend = "auto" if self._choice == "cuda" else self._choice  # The reader may have no card.
         return Residues, (self.tolist(), self.modulus, backend)
 
+    @_elsewhere_on_failure
     def __repr__(self) -> str:
         ring, batch = self._at
         first = ring.to_ints(ring.take(batch, np.arange(min(len(self), 3))))
@@ -176,24 +203,29 @@ class Residues:
         modulus = _shortened(ring.moduli[0]) if len(ring.moduli) == 1 else "a modulus each"
         return f"<{len(self):,} Residues mod {modulus} on {self.backend}: [{items}]>"
 
+    @_elsewhere_on_failure
     def __add__(self, other: Other) -> "Residues":
         ring, a, b = self._with(other)
         return self._like(ring, ring.add(a, b))
 
+    @_elsewhere_on_failure
     def __sub__(self, other: Other) -> "Residues":
         ring, a, b = self._with(other)
         return self._like(ring, ring.subtract(a, b))
 
+    @_elsewhere_on_failure
     def __mul__(self, other: Other) -> "Residues":
         ring, a, b = self._with(other)
         return self._like(ring, ring.multiply(a, b))
 
+    @_elsewhere_on_failure
     def __truediv__(self, other: Other) -> "Residues":
         ring, a, b = self._with(other)
         return self._like(ring, ring.multiply(a, ring.invert(b)))
 
     __radd__, __rmul__ = __add__, __mul__
 
+    @_elsewhere_on_failure
     def __rsub__(self, other: Operand) -> "Residues":
         ring, a, b = self._with(other)
         return self._like(ring, ring.subtract(ring.repeated(b, len(a)), a))
@@ -204,11 +236,13 @@ class Residues:
     def __neg__(self) -> "Residues":
         return 0 - self
 
+    @_elsewhere_on_failure
     def inverse(self) -> "Residues":
         """1 / x for each item, at three products each. The first that has none is named."""
         ring, batch = self._settled()
         return self._like(ring, ring.invert(batch))
 
+    @_elsewhere_on_failure
     def __pow__(self, exponent: Cycle | Operand) -> "Residues":
         if isinstance(exponent, Cycle):
             ring, batch = self._at
@@ -220,6 +254,7 @@ class Residues:
         ring, batch = self._home_for("power", bits)
         return self._like(ring, powers(ring, batch, exponents, len(batch)))
 
+    @_elsewhere_on_failure
     def __eq__(self, other: object) -> NDArray[np.bool_]:  # type: ignore[override]
         try:
             difference = self - other  # type: ignore[operator]
@@ -232,19 +267,23 @@ class Residues:
         equal = self.__eq__(other)
         return equal if equal is NotImplemented else ~equal
 
+    @_elsewhere_on_failure
     def where(self, mask: ArrayLike, other: Other) -> "Residues":
         """This array's items where `mask` holds, and the other's elsewhere."""
         ring, a, b = self._with(other)
         return self._like(ring, ring.where(as_mask(mask, len(a)), a, ring.repeated(b, len(a))))
 
+    @_elsewhere_on_failure
     def sum(self) -> int:
         ring, batch = self._under_one_modulus("sum")
         return sum(ring.to_ints(ring.fold(ring.add, batch)))
 
+    @_elsewhere_on_failure
     def prod(self) -> int:
         ring, batch = self._under_one_modulus("prod")
         return ring.to_ints(products_of_runs(ring, batch, np.arange(len(batch)), 1))[0]
 
+    @_elsewhere_on_failure
     def multi_power(self, exponents: Operand) -> int:
         """The product of all x[i] ** exponents[i]."""
         values, single, _ = for_each_item(exponents, "exponents", len(self))

@@ -124,15 +124,44 @@ def test_a_staged_power_is_over_when_it_returns_and_fetches_nothing(emulator):
     assert fetch() == [x**5 for x in range(50)]
 
 
-@pytest.mark.parametrize(
-    "state", [{"busy": [0]}, {"full": [0]}, {"allocations_left": 3}], ids=["busy", "full", "fills"]
-)
-def test_auto_does_on_the_cpu_what_the_card_cannot(emulator, monkeypatch, state):
+@pytest.fixture
+def auto_prefers_the_card(monkeypatch):
     monkeypatch.setattr(CudaBackend, "suits_auto", lambda _: True)
     monkeypatch.setattr(CudaBackend, "asking_seconds", lambda _: 0)
     monkeypatch.setattr(Groups, "seconds", classmethod(lambda *_: 0))
     monkeypatch.setattr(Groups, "load_seconds", classmethod(lambda *_: 0))
     monkeypatch.setattr(choice, "_resting_until", {})
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda x: (x * x).tolist(),
+        lambda x: (x + iter(range(700))).tolist(),
+        lambda x: (1 / x - 3).tolist(),
+        lambda x: (x**-101).tolist(),
+        lambda x: (x == x[::-1]).tolist(),
+        lambda x: x.where([True, False] * 350, other=iter(range(700))).tolist(),
+        lambda x: x.multi_power(exponents=iter(range(700))),
+        lambda x: (x.prod(), x.sum()),
+        lambda x: x.to_bytes(200),
+        lambda x: x[5],
+    ],
+)
+def test_an_auto_array_leaves_a_card_that_fills_up(emulator, auto_prefers_the_card, use):
+    x, named, expected = (rsa_lab.Residues(range(2, 702), N, on) for on in ("auto", "cuda", "gmp"))
+    assert x.backend == "cuda"
+    emulator.hardware.allocations_left = 0
+    with pytest.raises(rsa_lab.BackendUnavailable, match="out of memory"):
+        use(named)
+    assert use(x) == use(expected)
+    assert x.backend != "cuda"
+
+
+@pytest.mark.parametrize(
+    "state", [{"busy": [0]}, {"full": [0]}, {"allocations_left": 3}], ids=["busy", "full", "fills"]
+)
+def test_auto_does_on_the_cpu_what_the_card_cannot(emulator, auto_prefers_the_card, state):
     bases, job = list(range(2, 702)), Job("power", N.bit_length(), 700, N.bit_length())
     assert choice.fastest(job, 1).name == "cuda"
     device._device_of.cache_clear()
