@@ -37,6 +37,8 @@ counts = Counter()
 """Of uploads, downloads and launches, and of the bytes uploaded and downloaded."""
 programs = {}
 """The loaded kernels, by their names in the cache."""
+mutants = {}
+"""What a test has a kernel run instead, whether or not it has been loaded yet."""
 timeline = []
 """For each launch that ran: its modelled seconds, and how many were ahead of it in its queue."""
 
@@ -366,7 +368,7 @@ def launch(function, blocks, gy, gz, threads, by, bz, shared_bytes, stream, para
     counts["launches"] += 1
     if hardware.idle:
         return
-    program, ahead = programs[function.name], stream.launches
+    program, ahead = mutants.get(function.name) or programs[function.name], stream.launches
     pointers = (c_uint64 * len(program.parameters)).from_address(parameters)
     arguments = [c_uint64.from_address(pointer).value for pointer in pointers]
 

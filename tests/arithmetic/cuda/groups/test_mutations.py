@@ -91,7 +91,7 @@ def test_no_carry_can_be_lost_unnoticed(emulator, monkeypatch, kernel, reduction
     is_right, survivors = stress(reduction, operations), []
     assert is_right()
     for line, mutant in mutants(ptx(kernel, (9, 0)).decode()):
-        monkeypatch.setitem(emulator.programs, str(kernel), Program(mutant))
+        monkeypatch.setitem(emulator.mutants, str(kernel), Program(mutant))
         if is_right():
             survivors.append(line)
     assert not survivors, ", ".join(survivors)
@@ -115,7 +115,7 @@ def test_a_wrong_kernel_fails_its_self_check_and_stops_the_run(
     method.check_once.cache_clear()
     rsa_lab.powmod(2, 3, n, backend="cuda")
     silenced = re.sub(*next(iter(FAULTS.items())), ptx(kernel, (9, 0)).decode())
-    monkeypatch.setitem(emulator.programs, str(kernel), Program(silenced))
+    monkeypatch.setitem(emulator.mutants, str(kernel), Program(silenced))
     method.check_once.cache_clear()
     with pytest.raises(SelfCheckFailed, match=f"shape {shape} .* disagree with gmpy2 in .*{named}"):
         rsa_lab.powmod(2, 3, n - 2, backend="cuda")

@@ -52,7 +52,7 @@ def test_no_carry_can_be_lost_unnoticed(emulator, monkeypatch, kernel, pattern, 
     source, survivors = ptx(kernel, (9, 0)).decode(), []
 
     def is_right(text):
-        monkeypatch.setitem(emulator.programs, str(kernel), Program(text))
+        monkeypatch.setitem(emulator.mutants, str(kernel), Program(text))
         return ring.to_ints(ring.subtract(x, y)) == expected
 
     assert is_right(source)
@@ -78,7 +78,7 @@ def test_a_wrong_kernel_fails_its_self_check_and_stops_the_run(
 ):
     assert rsa_lab.multiply(2, 3, backend="cuda") == 6
     broken = re.sub(pattern, replacement, ptx(kernel, (9, 0)).decode())
-    monkeypatch.setitem(emulator.programs, str(kernel), Program(broken))
+    monkeypatch.setitem(emulator.mutants, str(kernel), Program(broken))
     monkeypatch.setattr(method, "checked_devices", set())
     message = f"transform's kernels on .* disagree with gmpy2 in {named}"
     with pytest.raises(SelfCheckFailed, match=message):

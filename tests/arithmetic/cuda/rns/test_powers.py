@@ -114,7 +114,7 @@ def test_a_wrong_kernel_is_caught(emulator, monkeypatch, pattern, replacement):
     assert rsa_lab.powmod(2, 3, 7, backend=FORCED) == 1
     mutant, changes = re.subn(pattern, replacement, ptx(kernel, (9, 0)).decode())
     assert changes
-    monkeypatch.setitem(emulator.programs, str(kernel), Program(mutant))
+    monkeypatch.setitem(emulator.mutants, str(kernel), Program(mutant))
     verdict._faults.clear()
     assert_caught()
 
