@@ -1,3 +1,3 @@
-from rsa_lab.cli import main
+from rsa_lab.commands.cli import main
 
 raise SystemExit(main())

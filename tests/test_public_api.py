@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 
 import rsa_lab
-from rsa_lab import cli
+from rsa_lab.commands import cli
 from rsa_lab.experiments.runner.notebooks import Notebook, notebooks_folder
 from tests.released import RELEASED_LINES, RETURNED, resolve
 

@@ -96,7 +96,7 @@ def test_after_the_compile_command_nothing_is_left_to_compile():
 import os
 import rsa_lab
 from rsa_kernels.cache import announce_compilation
-from rsa_lab.cli import main
+from rsa_lab.commands.cli import main
 assert main(["compile"]) == 0
 announce_compilation.cache_clear()
 del os.environ["RSA_LAB_QUIET"]

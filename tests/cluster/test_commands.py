@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from rsa_lab import generate_key, load_key
-from rsa_lab.cli import main
+from rsa_lab.commands.cli import main
 from tests.arithmetic.cuda.emulator import emulator_environment
 from tests.cluster.tasks import assert_all_end
 from tests.openssl import openssl

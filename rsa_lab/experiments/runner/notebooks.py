@@ -11,8 +11,8 @@ import nbformat
 from IPython.core.inputtransformer2 import TransformerManager
 
 from rsa_lab.atomic import draft_of
-from rsa_lab.experiments.live.names import names_in, names_set
 from rsa_lab.experiments.papers import Paper, find_paper
+from rsa_lab.experiments.runner.syntax import names_in, names_set
 from rsa_lab.experiments.store.files import PACKAGE, Json, check_file_name, checkout
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from rsa_lab.cli import main
+from rsa_lab.commands.cli import main
 from rsa_lab.experiments.bench import all_suites
 from rsa_lab.experiments.bench.jobs import Decryptions, Exponentiations, Products
 from rsa_lab.experiments.bench.targets import Target, Targets

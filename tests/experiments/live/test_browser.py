@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
-from rsa_lab.cli import main
+from rsa_lab.commands.cli import main
 from tests.experiments.teaching import jupyter
 from tests.experiments.teaching.test_browser import page  # noqa: F401
 

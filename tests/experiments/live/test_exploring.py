@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from rsa_lab import load_run
-from rsa_lab.cli import main
+from rsa_lab.commands.cli import main
 from rsa_lab.experiments import start_run
 from rsa_lab.experiments.live.origins import StaleInput
 from tests.experiments.live.kernel import CELLS, Kernel, clock

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from rsa_lab import load_run
-from rsa_lab.cli import main
+from rsa_lab.commands.cli import main
 from rsa_lab.experiments import Plot, start_run
 from rsa_lab.experiments.runner.notebooks import Notebook
 from rsa_lab.experiments.store.saved import read_results

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from rsa_lab.cli import main
+from rsa_lab.commands.cli import main
 from rsa_lab.experiments import Plot, contradicted, reproduced, start_run
 from rsa_lab.experiments.store.saved import Result
 from tests.experiments.teaching.test_browser import page  # noqa: F401

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from rsa_lab import load_run
-from rsa_lab.cli import main
+from rsa_lab.commands.cli import main
 
 SAMPLE = Path(__file__).parents[1] / "store" / "run_format_1"
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from rsa_lab.cli import COMMANDS, main
+from rsa_lab.commands.cli import COMMANDS, main
 from rsa_lab.experiments.runner import notebooks
 
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from rsa_lab.cli import main
+from rsa_lab.commands.cli import main
 from rsa_lab.experiments.measure.machine import describe_machine, hardware_change
 from rsa_lab.experiments.runner import doctor
 from tests.arithmetic.cuda.emulator import emulator_environment

@@ -13,7 +13,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from rsa_lab.cli import main
+from rsa_lab.commands.cli import main
 from rsa_lab.experiments.runner import planning
 from rsa_lab.experiments.runner.notebooks import Notebook
 from rsa_lab.experiments.runner.overrides import parse_value

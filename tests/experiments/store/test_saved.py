@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from rsa_lab import load_run
-from rsa_lab.cli import main
+from rsa_lab.commands.cli import main
 from rsa_lab.experiments import reproduced, start_run
 from rsa_lab.experiments.store.saved import read_results
 from tests.experiments.toy import taking

@@ -18,8 +18,8 @@ from rsa_lab.errors import BackendUnavailable
 COMMANDS = {
     "rsa_lab.experiments.runner.commands": ("reproduce", "report", "clean", "doctor", "init"),
     "rsa_lab.experiments.bench.command": ("bench",),
-    "rsa_lab.file_commands": ("keygen", "encrypt", "decrypt"),
-    "rsa_lab.compile_command": ("compile",),
+    "rsa_lab.commands.file_commands": ("keygen", "encrypt", "decrypt"),
+    "rsa_lab.commands.compile_command": ("compile",),
 }
 FAILURE, MISTAKE = 1, 2
 _MISTAKES = (

@@ -1,0 +1,1 @@
+"""The `rsa-lab` command, and those of its subcommands that are not about experiments."""
