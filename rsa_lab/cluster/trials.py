@@ -74,7 +74,7 @@ def file_decryption_seconds(
     seconds: dict[int, list[float]] = {ranks: [] for ranks in rank_counts}
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        worlds = [stack.enter_context(World(ranks)) for ranks in rank_counts]
+        worlds = list(map(stack.enter_context(World(max(rank_counts))).part, rank_counts))
         for name, length, rounds in [("warm", 1 << 14, 1), ("timed", size, repeats)]:
             text, plain, sealed = seeded_text(length, 0), folder / name, folder / f"{name}.rsa"
             plain.write_bytes(text)

@@ -8,7 +8,8 @@ import threading
 import time
 import traceback
 from contextlib import suppress
-from typing import Any, NoReturn
+from functools import cache
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import psutil
 
@@ -17,37 +18,71 @@ from rsa_lab.cluster import messages
 from rsa_lab.cluster.errors import ClusterError
 from rsa_lab.cluster.launcher import INSTALL_HINT, OPEN_MPI_LIBRARY
 from rsa_lab.cluster.memory import check_room
+from rsa_lab.cluster.seats import Seat
 from rsa_lab.cluster.team import Team
 from rsa_lab.resources import allowed_cpus, cpu_quota
+
+if TYPE_CHECKING:
+    from mpi4py import MPI
+
+NAP_SECONDS = 0.025
+"""A rank with no task looks for one this often, which takes it some microseconds."""
 
 
 def main(ranks: int) -> None:
     sys.stdout = sys.stderr  # The real output is for messages.
     try:
-        team, facts = _join(ranks)
+        world, library, seats = _join(ranks)
     except ClusterError as error:
         _give_up("refused", str(error))
-    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    if team.rank == 0:
+    requests: queue.SimpleQueue[tuple[int, bytes]] = queue.SimpleQueue()
+    if world.rank == 0:
         threading.Thread(target=_listen, args=[requests], daemon=True).start()
-        _tell("result", facts)
+        _tell("result", (library, seats))
     else:  # srun sends the input to every rank, and stalls if one leaves it unread.
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    @cache
+    def team_of(size: int) -> Team:
+        """The first `size` ranks. Only they take part in making it."""
+        comm = world if size == ranks else world.Create_group(world.group.Incl(range(size)))
+        seat, working = seats[world.rank], seats[:size]
+        return Team(comm, seat.threads(working), seat.is_crowded(working), _progress)
+
     try:
-        while request := team.broadcast(b"" if team.rank else requests.get(), idle=True):
+        while True:
+            if world.rank:
+                size = _sleep_until_called(world)
+            else:
+                size, request = requests.get()
+                for rank in range(1, size):
+                    world.send(size, rank)
+            team = team_of(size)
+            if not (request := team.broadcast(b"" if world.rank else request)):
+                _leave(team)
             task, args, kwargs = pickle.loads(request)
             result = task(team, *args, **kwargs)
             team.barrier()
-            if team.rank == 0:
+            if world.rank == 0:
                 _tell("result", result)
     except BaseException as error:
-        summary = f"rank {team.rank} of {ranks} raised {type(error).__name__}: {error}"
+        summary = f"rank {world.rank} of {ranks} raised {type(error).__name__}: {error}"
         _give_up("raised", summary[:400], traceback.format_exc()[-1500:], _portable(error))
-    _leave(team)
 
 
-def _join(ranks: int) -> tuple[Team, tuple[str, int, bool]]:
-    """This rank's team, and what the launching process is told of the world."""
+def _sleep_until_called(world: "MPI.Intracomm") -> int:
+    """The size of the next team that has this rank in it. Other teams' tasks do not wake it.
+
+    MPI has no wait that does not spin, so the rank naps and looks.
+    """
+    while not (world.Iprobe(0) or world.Iprobe(0)):  # One call may only fetch the message.
+        time.sleep(NAP_SECONDS)
+    size: int = world.recv(source=0)
+    return size
+
+
+def _join(ranks: int) -> tuple["MPI.Intracomm", str, list[Seat]]:
+    """The world, the name of its MPI library, and where each of its ranks runs."""
     if "OMPI_COMM_WORLD_SIZE" in os.environ:  # Open MPI's launcher, hidden by a site's script.
         os.environ.setdefault("MPI4PY_LIBMPI", OPEN_MPI_LIBRARY)
     try:
@@ -68,17 +103,14 @@ def _join(ranks: int) -> tuple[Team, tuple[str, int, bool]]:
             f"asked for {ranks} ranks and got a world of {world.size}: the launcher does not match "
             f"the library, {library}; check RSA_LAB_MPIEXEC, MPI4PY_LIBMPI and LD_LIBRARY_PATH"
         )
-    cpus, host = allowed_cpus(), MPI.Get_processor_name()
-    places = Team(world, 1, True, _progress).allgather((host, cpus))
-    neighbours = [rank for rank, place in enumerate(places) if place[0] == host]
-    host_cpus = int(min(len(set().union(*(places[rank][1] for rank in neighbours))), cpu_quota()))
+    seat = Seat(MPI.Get_processor_name(), sum(1 << cpu for cpu in allowed_cpus()), cpu_quota())
+    seats = Team(world, 1, True, _progress).allgather(seat)
+    neighbours = [rank for rank, other in enumerate(seats) if other.host == seat.host]
     select_card(neighbours.index(world.rank))
     if world.rank == neighbours[0]:
         check_room(len(neighbours), held=len(neighbours) * psutil.Process().memory_info().rss)
-    threads = max(1, min(len(cpus), host_cpus // len(neighbours)))
-    team = Team(world, threads, len(neighbours) > host_cpus, _progress)
-    oversubscribed = any(team.allgather(team.crowded))
-    return team, (library, len({name for name, _ in places}), oversubscribed)
+    Team(world, 1, True, _progress).barrier()  # No host has refused.
+    return world, library, seats
 
 
 def _leave(team: Team) -> NoReturn:
@@ -90,14 +122,14 @@ def _leave(team: Team) -> NoReturn:
     os._exit(0)
 
 
-def _listen(requests: "queue.SimpleQueue[bytes]") -> None:
+def _listen(requests: "queue.SimpleQueue[tuple[int, bytes]]") -> None:
     """Put requests together from their pieces. An empty request is the signal to finish."""
     pieces = []
     with suppress(Exception), os.fdopen(os.dup(0), "rb") as lines:
-        for piece, last in map(messages.decode, lines):
+        for size, piece, last in map(messages.decode, lines):
             pieces.append(piece)
             if last:
-                requests.put(b"".join(pieces))
+                requests.put((size, b"".join(pieces)))
                 pieces.clear()
             else:
                 _tell("result", None)

@@ -19,6 +19,7 @@ import psutil
 from rsa_lab.arithmetic.operands import as_integer
 from rsa_lab.cluster import launcher, messages
 from rsa_lab.cluster.errors import ClusterError, RankFailed
+from rsa_lab.cluster.seats import Seat
 from rsa_lab.cluster.start import Start
 from rsa_lab.cluster.team import Team
 
@@ -30,48 +31,24 @@ PIECE_BYTES = 30_000
 """MPICH's launcher gives up if it must buffer 64 KB of input, so each piece awaits its receipt."""
 
 
-class World:
-    """`ranks` processes that run one task after another, and sleep in between.
+class Part:
+    """The first `ranks` ranks of a world, which run tasks as if there were no others.
 
-    Use it in a `with` block. Any failure ends every rank before it is raised. The ranks also end
-    by themselves if this process dies.
+    So rank counts can take turns, with no launch between them.
     """
 
-    library: str
-    """The MPI implementation and its version."""
-    hosts: int
-    oversubscribed: bool
-    """Whether some host has more ranks than CPUs."""
+    def __init__(self, world: "World", ranks: int) -> None:
+        self._world, self.ranks = world, ranks
 
-    def __init__(self, ranks: int) -> None:
-        self.ranks = as_integer(ranks, "ranks")
-        if self.ranks < 1:
-            raise ValueError(f"ranks must be at least 1, not {ranks}")
-        self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._family: set[psutil.Process] = set()
-        self._start: Start | None = Start(self.ranks)
+    @property
+    def hosts(self) -> int:
+        return len({seat.host for seat in self._world._seats[: self.ranks]})
 
-    def __enter__(self) -> Self:
-        self._log = tempfile.TemporaryFile()
-        self._launcher = launcher.launch(self.ranks, self._log)
-        try:
-            threading.Thread(target=self._listen, daemon=True).start()
-            self.library, self.hosts, self.oversubscribed = self._reply(None)
-            self._family = launcher.descendants(self._launcher)
-        except BaseException:
-            self._end()
-            raise
-        self._start = None
-        return self
-
-    def __exit__(self, kind: object, *_: object) -> None:
-        try:
-            if kind is None and self._launcher.poll() is None:
-                self._send(messages.encode((b"", True)))
-                with suppress(subprocess.TimeoutExpired):
-                    self._launcher.wait(10 + self.ranks)
-        finally:
-            self._end()
+    @property
+    def oversubscribed(self) -> bool:
+        """Whether some host has more of these ranks than CPUs."""
+        seats = self._world._seats[: self.ranks]
+        return any(seat.is_crowded(seats) for seat in set(seats))
 
     def run(self, task: Callable[Concatenate[Team, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Call task(team, ...) on every rank, and return the master's result.
@@ -90,16 +67,7 @@ class World:
         **kwargs: Any,
     ) -> Any:
         """`run`, with what the task gives to `team.progress` passed on to `progress`."""
-        request = pickle.dumps((task, args, kwargs))
-        try:
-            for start in range(0, len(request), PIECE_BYTES):
-                end = start + PIECE_BYTES
-                self._send(messages.encode((request[start:end], end >= len(request))))
-                reply = self._reply(progress)
-            return reply
-        except BaseException:
-            self._end()
-            raise
+        return self._world._ask(self.ranks, pickle.dumps((task, args, kwargs)), progress)
 
     def map(
         self, function: Callable[..., T], arguments: Sequence[Sequence[Any]]
@@ -108,6 +76,65 @@ class World:
         if len(arguments) != self.ranks:
             raise ValueError(f"{self.ranks} ranks need as many arguments, not {len(arguments)}")
         return self.run(Team.map, function, arguments)
+
+
+class World(Part):
+    """`ranks` processes that run one task after another, and sleep in between.
+
+    Use it in a `with` block. Any failure ends every rank before it is raised. The ranks also end
+    by themselves if this process dies.
+    """
+
+    library: str
+    """The MPI implementation and its version."""
+    _seats: list[Seat]
+
+    def __init__(self, ranks: int) -> None:
+        super().__init__(self, as_integer(ranks, "ranks"))
+        if self.ranks < 1:
+            raise ValueError(f"ranks must be at least 1, not {ranks}")
+        self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._family: set[psutil.Process] = set()
+        self._start: Start | None = Start(self.ranks)
+
+    def __enter__(self) -> Self:
+        self._log = tempfile.TemporaryFile()
+        self._launcher = launcher.launch(self.ranks, self._log)
+        try:
+            threading.Thread(target=self._listen, daemon=True).start()
+            self.library, self._seats = self._reply(None)
+            self._family = launcher.descendants(self._launcher)
+        except BaseException:
+            self._end()
+            raise
+        self._start = None
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        try:
+            if kind is None and self._launcher.poll() is None:
+                self._send(messages.encode((self.ranks, b"", True)))
+                with suppress(subprocess.TimeoutExpired):
+                    self._launcher.wait(10 + self.ranks)
+        finally:
+            self._end()
+
+    def part(self, ranks: int) -> Part:
+        """The first `ranks` ranks. The others sleep through its tasks."""
+        if not 1 <= (ranks := as_integer(ranks, "ranks")) <= self.ranks:
+            raise ValueError(f"ranks must be from 1 to this world's {self.ranks}, not {ranks}")
+        return Part(self, ranks)
+
+    def _ask(self, ranks: int, request: bytes, progress: Callable[[int], object] | None) -> Any:
+        try:
+            for start in range(0, len(request), PIECE_BYTES):
+                end = start + PIECE_BYTES
+                self._send(messages.encode((ranks, request[start:end], end >= len(request))))
+                reply = self._reply(progress)
+            return reply
+        except BaseException:
+            self._end()
+            raise
 
     def _send(self, line: bytes) -> None:
         assert self._launcher.stdin

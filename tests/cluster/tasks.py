@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 import time
 from pathlib import Path
 
@@ -9,6 +10,9 @@ import psutil
 
 from rsa_lab.arithmetic.cuda.runtime import card
 from rsa_lab.arithmetic.gmp.backend import GmpBackend
+from rsa_lab.cluster.worker import NAP_SECONDS
+
+WAITS = []
 
 
 class SmallChunks(GmpBackend):
@@ -49,6 +53,31 @@ def tag_parts(team, data, width):
 
 def chosen_cards(team):
     return team.allgather(card._selected)
+
+
+def shares(team):
+    return team.allgather((team.rank, team.size, team.threads, team.crowded))
+
+
+def record_waits(team):
+    """From now on each rank notes the seconds of every wait, which are 0 where it spins."""
+
+    def noting(wait):
+        def note(*seconds):
+            WAITS.append(sum(seconds))
+            wait(*seconds)
+
+        return note
+
+    time.sleep, os.sched_yield = noting(time.sleep), noting(os.sched_yield)
+
+
+def await_naps(team, count):
+    threading.Event().wait(count * NAP_SECONDS)
+
+
+def waits(team):
+    return team.allgather(list(WAITS))
 
 
 def nodes(team):

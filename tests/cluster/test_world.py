@@ -12,7 +12,9 @@ from rsa_lab import PrivateKey, generate_key
 from rsa_lab.cluster import launcher, trials
 from rsa_lab.cluster.errors import ClusterError, RankFailed
 from rsa_lab.cluster.messages import BEGUN, LOADED
+from rsa_lab.cluster.seats import Seat
 from rsa_lab.cluster.start import Start
+from rsa_lab.cluster.worker import NAP_SECONDS
 from rsa_lab.cluster.world import World, describe_mpi
 from rsa_lab.resources import usable_cpus
 from tests.cluster import tasks
@@ -51,6 +53,45 @@ def test_the_ranks_of_a_host_choose_different_cards(three):
 
 def test_a_world_knows_its_hosts_and_whether_it_is_crowded(three):
     assert (three.hosts, three.oversubscribed) == (1, usable_cpus() < 3)
+
+
+def test_parts_of_a_world_take_turns(three):
+    for ranks in (2, 1, 3, 1, 2, 2, 3):
+        part = three.part(ranks)
+        assert part.map(pow, [(2, i) for i in range(ranks)])[0] == [1, 2, 4][:ranks]
+        assert part.run(tasks.tag_parts, b"abcdef", 1).count(b":") == ranks == part.ranks
+    assert three.run(tasks.chatter) == 3
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_a_part_shares_the_cpus_as_a_world_of_its_size_would(three, ranks):
+    part, crowded = three.part(ranks), usable_cpus() < ranks
+    assert (part.hosts, part.oversubscribed) == (1, crowded)
+    threads = max(1, usable_cpus() // ranks)
+    assert part.run(tasks.shares) == [(rank, ranks, threads, crowded) for rank in range(ranks)]
+
+
+def test_only_the_ranks_of_a_team_and_of_one_host_share_cpus():
+    seats = [Seat("a", 0b0011, 8), Seat("b", 0b1111, 3), Seat("a", 0b0011, 8), Seat("a", 0b1, 8)]
+    assert [seat.threads(seats[:2]) for seat in seats[:2]] == [2, 3]
+    assert [seat.is_crowded(seats[:3]) for seat in seats[:3]] == [False] * 3
+    assert [seat.is_crowded(seats) for seat in seats] == [True, False, True, True]
+
+
+@pytest.mark.parametrize("ranks", [0, -1, 4])
+def test_a_part_must_lie_within_its_world(three, ranks):
+    with pytest.raises(ValueError, match=f"from 1 to this world's 3, not {ranks}"):
+        three.part(ranks)
+
+
+def test_a_rank_that_is_left_out_naps_through_the_tasks_of_the_others():
+    with World(3) as world:
+        world.run(tasks.record_waits)
+        for ranks in (1, 2, 1, 2):
+            world.part(ranks).run(tasks.await_naps, 2)
+        waits = world.run(tasks.waits)[2]
+    naps = [i for i, seconds in enumerate(waits) if seconds == NAP_SECONDS]
+    assert naps == list(range(naps[0], naps[-1] + 1)), "it woke, or spun, between two naps"
 
 
 def test_what_ranks_print_is_no_disturbance(three):
