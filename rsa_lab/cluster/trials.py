@@ -15,6 +15,7 @@ import gmpy2
 import numpy as np
 
 from rsa_lab.arithmetic.choice import choose_backend
+from rsa_lab.arithmetic.gmp.tuning import tune_gmp
 from rsa_lab.arithmetic.textbook.word import MAX_WORD_BITS, word_powers
 from rsa_lab.cluster.files import FileJob, on_ranks
 from rsa_lab.cluster.team import Phases, Team
@@ -89,6 +90,7 @@ def file_decryption_seconds(
 
 
 def _timed_file(team: Team, job: FileJob, size: int, target: Path) -> float:
+    tune_gmp()
     team.barrier()
     start = time.perf_counter()
     on_ranks(team, job, size, target)
@@ -115,6 +117,7 @@ def _raw_ciphers(key: PrivateKey, count: int, backend: str) -> list[Callable[[by
 
 def _warm_up(team: Team, work: Callable[[], object]) -> None:
     """The master goes first, so that it alone compiles and the others load from its cache."""
+    tune_gmp()
     if team.rank == 0:
         work()
     team.broadcast(None, idle=True)
