@@ -128,6 +128,15 @@ def resized(rows: Rows, limbs: int) -> Rows:
     return wider
 
 
+def digits_of(exponents: Sequence[int], width: int, places: int) -> NDArray[np.int64]:
+    """A row for each exponent, with its digits of up to 16 bits, least significant first."""
+    limbs = pack_ints(exponents, limb_count(places * width) + 2).astype(np.int64)
+    limb, shift = np.divmod(np.arange(places) * width, 32)
+    digits: NDArray[np.int64] = limbs[:, limb] | limbs[:, limb + 1] << 32
+    digits = digits >> shift & (1 << width) - 1
+    return digits
+
+
 def reduced(values: Sequence[int], moduli: Sequence[int]) -> Sequence[int]:
     """Each value in [0, its modulus). Most are there already."""
     if all_below(values, moduli):

@@ -11,14 +11,14 @@ from typing import Any, ClassVar, NamedTuple, SupportsInt, TypeAlias, TypeVar
 import gmpy2
 import numpy as np
 
-from rsa_lab.arithmetic.batches import Batch, Batches, Choices, Indices
+from rsa_lab.arithmetic.base_ring import BaseRing, Batch, Choices, Indices
 from rsa_lab.arithmetic.job import MAX_POWER_BITS, Job, Reduction
 from rsa_lab.resources import free_memory
 
-__all__ = ["Backend", "Batch", "Choices", "Crt", "Indices", "Ring", "Table"]
+__all__ = ["Backend", "Batch", "Choices", "Crt", "Indices", "Methods", "Ring"]
 
 M = TypeVar("M")
-Table: TypeAlias = tuple[Any, ...]
+Methods: TypeAlias = tuple[Any, ...]
 """Subclasses of `Method`."""
 
 REMEMBERED_BYTES = 1 << 26
@@ -38,7 +38,7 @@ class Crt(NamedTuple):
     weights: list[Batch]
 
 
-class Ring(Batches):
+class Ring(BaseRing):
     """One or more moduli on a back end. A subclass says how batches are stored."""
 
     def __init__(self, backend: "Backend", moduli: Sequence[int], reduction: Reduction) -> None:
@@ -173,12 +173,12 @@ class Backend(ABC):
     """A table of methods, and a way to store batches. An experiment's knobs are its fields."""
 
     name: ClassVar[str]
-    methods: ClassVar[Table]
+    methods: ClassVar[Methods]
     prepared_growth: ClassVar[float] = 1
     """At most how many times its own size a long residue takes once it is prepared."""
     threads: int = 1
 
-    def table(self) -> Table:
+    def table(self) -> Methods:
         """The methods that the knobs allow."""
         return self.methods
 
@@ -241,7 +241,7 @@ class Backend(ABC):
 
 
 @lru_cache(maxsize=1024)
-def _cheapest(backend: Backend, _: Table, job: Job) -> tuple[Any, float]:
+def _cheapest(backend: Backend, _: Methods, job: Job) -> tuple[Any, float]:
     able = [m for m in backend.table() if hasattr(m, job.operation) and m.can(job, backend)]
     offers = [(method, method.seconds(job, backend)) for method in able]
     return min(offers, key=lambda offer: offer[1], default=(None, math.inf))

@@ -18,8 +18,8 @@ from rsa_lab.arithmetic.choice import BACKEND_NAMES
 from rsa_lab.atomic import check_target, draft_of, names_a_descriptor
 from rsa_lab.cluster.errors import ClusterError, RankFailed
 from rsa_lab.cluster.files import FileJob
+from rsa_lab.schemes import key_forms
 from rsa_lab.schemes.container import MIN_KEY_BITS, ContainerError
-from rsa_lab.schemes.keys import writing
 from rsa_lab.schemes.keys.decoding import KeyFileError, PasswordNeeded
 from rsa_lab.schemes.keys.generation import MAX_BITS, generate_key
 from rsa_lab.schemes.keys.reading import parse_key, read_small_file
@@ -75,9 +75,9 @@ def _keygen(options: argparse.Namespace) -> None:
         draft_of(private_path, overwrite=options.force, private=True) as private,
     ):
         key = generate_key(options.bits)
-        public.write_bytes(writing.public_bytes(key.n, key.e, "spki"))
+        public.write_bytes(key_forms.public_bytes(key.n, key.e, "spki"))
         numbers = key.n, key.e, key.d, key.primes
-        private.write_bytes(writing.private_bytes(*numbers, "pkcs8", password))
+        private.write_bytes(key_forms.private_bytes(*numbers, "pkcs8", password))
     print(f"private key of {options.bits} bits in {private_path}, public key in {public_path}")
 
 

@@ -14,8 +14,7 @@ from typing import BinaryIO, NamedTuple, TypeAlias
 
 from rsa_lab.arithmetic.choice import choose_backend, on_backend
 from rsa_lab.arithmetic.ring import Backend
-from rsa_lab.schemes import oaep
-from rsa_lab.schemes.keys import writing
+from rsa_lab.schemes import key_forms, oaep
 from rsa_lab.schemes.octets import split
 from rsa_lab.schemes.rsa import PrivateKey, PublicKey, decryption, encryption
 
@@ -80,7 +79,7 @@ class Header(NamedTuple):
 
 def fingerprint(key: PublicKey | PrivateKey) -> bytes:
     """The SHA-256 of the public key as a DER SubjectPublicKeyInfo."""
-    return hashlib.sha256(writing.public_bytes(key.n, key.e, "spki-der")).digest()
+    return hashlib.sha256(key_forms.public_bytes(key.n, key.e, "spki-der")).digest()
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,8 @@ from rsa_lab.arithmetic.choice import on_backend
 from rsa_lab.arithmetic.operands import as_integer, as_ints
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.atomic import AnyPath
-from rsa_lab.schemes import oaep
+from rsa_lab.schemes import key_forms, oaep
 from rsa_lab.schemes.blocks import BlockPower
-from rsa_lab.schemes.keys import writing
 from rsa_lab.schemes.octets import as_byte_strings
 from rsa_lab.schemes.signatures import encoding, sign, verify
 
@@ -100,8 +99,8 @@ class PublicKey:
 
     def save(self, path: AnyPath, *, form: str = "spki", overwrite: bool = False) -> None:
         """Write the key as "spki" or "pkcs1" in PEM, "spki-der", "pkcs1-der" or "openssh"."""
-        content = writing.public_bytes(self.n, self.e, form)
-        writing.write_key(path, content, overwrite=overwrite, private=False)
+        content = key_forms.public_bytes(self.n, self.e, form)
+        key_forms.write_key(path, content, overwrite=overwrite, private=False)
 
     @cached_property
     def _power(self) -> BlockPower:
@@ -208,8 +207,8 @@ class PrivateKey:
 
         The file gets mode 0600.
         """
-        content = writing.private_bytes(self.n, self.e, self.d, self.primes, form, password)
-        writing.write_key(path, content, overwrite=overwrite, private=True)
+        content = key_forms.private_bytes(self.n, self.e, self.d, self.primes, form, password)
+        key_forms.write_key(path, content, overwrite=overwrite, private=True)
 
     @cached_property
     def _power(self) -> BlockPower:

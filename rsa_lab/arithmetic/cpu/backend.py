@@ -15,14 +15,14 @@ from rsa_lab.arithmetic.cpu.ring import CpuKnobs, CpuRing
 from rsa_lab.arithmetic.cpu.spread import Spread
 from rsa_lab.arithmetic.job import Reduction
 from rsa_lab.arithmetic.rates import unfamiliar_cpu
-from rsa_lab.arithmetic.ring import Table
+from rsa_lab.arithmetic.ring import Methods
 from rsa_lab.errors import require_compiler
 
 
 @dataclass(frozen=True)
 class CpuBackend(CpuKnobs):
     name = "cpu"
-    methods: ClassVar[Table] = (Lanes, Spread, FixedBase, Resident, Ntt)
+    methods: ClassVar[Methods] = (Lanes, Spread, FixedBase, Resident, Ntt)
     prepared_growth = 8
     unfamiliar_hardware = staticmethod(unfamiliar_cpu)
 

@@ -12,9 +12,8 @@ from rsa_lab.arithmetic.cpu.lanes import Lanes
 from rsa_lab.arithmetic.cpu.resident import Digits, Resident
 from rsa_lab.arithmetic.cpu.ring import CpuKnobs, CpuRing
 from rsa_lab.arithmetic.job import Job
-from rsa_lab.arithmetic.limbs import Rows
+from rsa_lab.arithmetic.limbs import Rows, digits_of
 from rsa_lab.arithmetic.method import Method
-from rsa_lab.arithmetic.operations.multi_power import digits_of
 
 MAX_TABLE_BYTES = 1 << 24
 KEPT_BYTES = 1 << 26

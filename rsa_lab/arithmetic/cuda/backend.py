@@ -13,7 +13,7 @@ from rsa_lab.arithmetic.cuda.ring import CudaKnobs
 from rsa_lab.arithmetic.cuda.rns.method import Rns
 from rsa_lab.arithmetic.cuda.runtime.card import find_card
 from rsa_lab.arithmetic.cuda.runtime.device import current_device
-from rsa_lab.arithmetic.ring import Table
+from rsa_lab.arithmetic.ring import Methods
 from rsa_lab.resources import cpu_model
 
 _CHUNK_BYTES = 1 << 25
@@ -26,10 +26,10 @@ class CudaBackend(CudaKnobs):
     """Our GPU kernels. Making one needs no card; making a ring does."""
 
     name = "cuda"
-    methods: ClassVar[Table] = (Groups, Rns, PerMessage, Ntt)
+    methods: ClassVar[Methods] = (Groups, Rns, PerMessage, Ntt)
     prepared_growth = 16
 
-    def table(self) -> Table:
+    def table(self) -> Methods:
         if self.thread_per_message:
             return PerMessage, Ntt
         return tuple(method for method in self.methods if method is not PerMessage)

@@ -5,9 +5,9 @@ import time
 import numpy as np
 
 from rsa_kernels.cuda.build import Kernel, is_cached
-from rsa_lab.arithmetic.cuda.groups.shapes import best_window, power_products, shapes_for
 from rsa_lab.arithmetic.cuda.runtime.card import Card, find_card
 from rsa_lab.arithmetic.cuda.runtime.device import current_device
+from rsa_lab.arithmetic.cuda.shapes import best_window, power_products, shapes_for
 from rsa_lab.arithmetic.job import Job
 from rsa_lab.arithmetic.rates import Rate
 

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any, cast
 
 from rsa_lab.arithmetic.cuda import rows
-from rsa_lab.arithmetic.cuda.groups.shapes import WARP, row_limbs
 from rsa_lab.arithmetic.cuda.rows import DeviceRows
 from rsa_lab.arithmetic.cuda.runtime.device import current_device
+from rsa_lab.arithmetic.cuda.shapes import WARP, row_limbs
 from rsa_lab.arithmetic.job import MAX_POWER_BITS, Reduction
 from rsa_lab.arithmetic.limbs import limb_count, load_converters, reduced
 from rsa_lab.arithmetic.ring import Backend, Choices, Crt, Indices, Ring

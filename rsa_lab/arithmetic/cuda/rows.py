@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rsa_kernels.cuda.build import Kernel
-from rsa_lab.arithmetic.cuda.groups.shapes import WARP
 from rsa_lab.arithmetic.cuda.runtime.device import STAGE_BYTES, Buffer, Device
+from rsa_lab.arithmetic.cuda.shapes import WARP
 from rsa_lab.arithmetic.limbs import Rows, pack_ints, unpack_ints
 from rsa_lab.arithmetic.ring import Choices, Indices
 

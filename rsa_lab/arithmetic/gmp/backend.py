@@ -8,13 +8,13 @@ from rsa_lab.arithmetic.gmp.mpz import Mpz
 from rsa_lab.arithmetic.gmp.ring import GmpRing
 from rsa_lab.arithmetic.job import Reduction
 from rsa_lab.arithmetic.rates import unfamiliar_cpu
-from rsa_lab.arithmetic.ring import Backend, Table
+from rsa_lab.arithmetic.ring import Backend, Methods
 
 
 @dataclass(frozen=True)
 class GmpBackend(Backend):
     name = "gmp"
-    methods: ClassVar[Table] = (Mpz,)
+    methods: ClassVar[Methods] = (Mpz,)
     unfamiliar_hardware = staticmethod(unfamiliar_cpu)
 
     def make_ring(self, moduli: Sequence[int], reduction: Reduction) -> GmpRing:

@@ -11,7 +11,7 @@ import gmpy2
 import numpy as np
 
 from rsa_lab.arithmetic.chunks import in_chunks
-from rsa_lab.arithmetic.limbs import limb_count, pack_ints
+from rsa_lab.arithmetic.limbs import digits_of
 from rsa_lab.arithmetic.operations.powers import like_lengths
 from rsa_lab.arithmetic.ring import Batch, Indices, Ring
 
@@ -33,14 +33,6 @@ def multi_power(ring: Ring, bases: Batch, exponents: Sequence[int]) -> int:
             for factor in in_chunks(start, len(own), max(1, _MOST_BITS_AT_A_TIME // bits)):
                 product = product * factor % modulus
     return int(product % modulus)
-
-
-def digits_of(exponents: Sequence[int], width: int, places: int) -> Indices:
-    """A row for each exponent, with its digits of up to 16 bits, least significant first."""
-    limbs = pack_ints(exponents, limb_count(places * width) + 2).astype(np.int64)
-    limb, shift = np.divmod(np.arange(places) * width, 32)
-    digits: Indices = (limbs[:, limb] | limbs[:, limb + 1] << 32) >> shift & (1 << width) - 1
-    return digits
 
 
 def _like(ring: Ring, bases: Batch, exponents: Sequence[int]) -> int:

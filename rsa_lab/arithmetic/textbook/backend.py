@@ -8,7 +8,7 @@ from rsa_lab.arithmetic.host.ntt import HostNtt
 from rsa_lab.arithmetic.host.ring import HostRing
 from rsa_lab.arithmetic.host.transform import Transform
 from rsa_lab.arithmetic.job import Job, Reduction
-from rsa_lab.arithmetic.ring import Backend, Table
+from rsa_lab.arithmetic.ring import Backend, Methods
 from rsa_lab.arithmetic.textbook.schoolbook import Schoolbook
 from rsa_lab.errors import require_compiler
 
@@ -28,7 +28,7 @@ class Ntt(HostNtt):
 @dataclass(frozen=True)
 class TextbookBackend(Backend):
     name = "textbook"
-    methods: ClassVar[Table] = (Schoolbook, Ntt)
+    methods: ClassVar[Methods] = (Schoolbook, Ntt)
     prepared_growth = 16
 
     def make_ring(self, moduli: Sequence[int], reduction: Reduction) -> HostRing:

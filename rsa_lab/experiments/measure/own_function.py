@@ -9,7 +9,7 @@ from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.arithmetic.gmp.mpz import Mpz
 from rsa_lab.arithmetic.gmp.ring import Mpzs
 from rsa_lab.arithmetic.operands import as_integer, as_ints
-from rsa_lab.arithmetic.ring import Table
+from rsa_lab.arithmetic.ring import Methods
 
 BatchPower = Callable[[list[int], int, int], Any]
 
@@ -68,5 +68,5 @@ class ByOwnPower(Mpz):
 class OwnBackend(GmpBackend):
     """GMP for all but exponentiation."""
 
-    methods: ClassVar[Table] = (ByOwnPower,)
+    methods: ClassVar[Methods] = (ByOwnPower,)
     power: OwnPower

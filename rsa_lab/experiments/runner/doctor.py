@@ -7,8 +7,8 @@ from functools import partial
 
 from rsa_kernels.cache import cache_folder
 from rsa_lab.arithmetic.cuda import find_card, select_card
-from rsa_lab.arithmetic.cuda.rns.summary import describe_choice
 from rsa_lab.arithmetic.cuda.runtime.driver import call
+from rsa_lab.arithmetic.cuda.summary import describe_choice
 from rsa_lab.arithmetic.operations.modular import powmod
 from rsa_lab.cluster import messages
 from rsa_lab.cluster.errors import ClusterError

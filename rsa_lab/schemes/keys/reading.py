@@ -12,10 +12,10 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from rsa_lab.atomic import AnyPath
 from rsa_lab.schemes.fhe.formats import MAGIC as FHE_MAGIC
+from rsa_lab.schemes.key_forms import password_bytes
 from rsa_lab.schemes.keys import decoding
 from rsa_lab.schemes.keys.decoding import Block, KeyFileError, PasswordNeeded
 from rsa_lab.schemes.keys.foreign import refuse_foreign_form
-from rsa_lab.schemes.keys.writing import password_bytes
 from rsa_lab.schemes.rsa import PrivateKey, PublicKey
 
 MAX_FILE_BYTES = 1 << 20

@@ -23,7 +23,7 @@ import gmpy2
 
 from rsa_lab import experiments
 from rsa_lab.arithmetic.cuda import find_card
-from rsa_lab.arithmetic.cuda.rns import verdict
+from rsa_lab.arithmetic.cuda.rns import fitness
 from rsa_lab.arithmetic.cuda.runtime.device import Device
 from rsa_lab.arithmetic.limbs import load_converters
 from rsa_lab.errors import BackendUnavailable
@@ -69,17 +69,17 @@ def watch():
         if name.startswith("rsa_lab") and hasattr(module, "require_agreement"):
             module.require_agreement = lambda *given: loaded.append(f"a check of {given[-1]}")
 
-    def checked(*arguments, agrees=verdict._agrees):
+    def checked(*arguments, agrees=fitness._agrees):
         agrees(*arguments)
         loaded.append("a check of the tensor-core kernel")
         return True
 
     def raced(knobs, card, limbs):
         loaded.append("a race")
-        verdict._shares[card, limbs] = 0.3
+        fitness._shares[card, limbs] = 0.3
 
     # As on a card where the tensor cores win, so that large batches go to them.
-    verdict._agrees, verdict._race, verdict.objection = checked, raced, verdict.obstacle
+    fitness._agrees, fitness._race, fitness.objection = checked, raced, fitness.obstacle
 
 
 def _run(notebook, profile, briefly):

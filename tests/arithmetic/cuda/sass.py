@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from importlib.metadata import distributions
 
 from rsa_kernels.cuda.build import Kernel, machine_code
-from rsa_lab.arithmetic.cuda.groups.shapes import SHAPES
+from rsa_lab.arithmetic.cuda.shapes import SHAPES
 
 LIMB_COUNTS = sorted({shape.limbs for shape in SHAPES})
 REDUCTIONS = ("montgomery", "barrett")

@@ -7,7 +7,7 @@ import pytest
 from rsa_kernels.cuda import build
 from rsa_kernels.cuda.build import Kernel
 from rsa_lab.arithmetic.cuda.costs import PEAK_KERNEL
-from rsa_lab.arithmetic.cuda.groups.shapes import best_shape
+from rsa_lab.arithmetic.cuda.shapes import best_shape
 from tests.arithmetic.cuda.emulator import skip_or_fail
 from tests.arithmetic.cuda.sass import (
     LIMB_COUNTS,

@@ -9,7 +9,7 @@ import textwrap
 import pytest
 
 from rsa_lab import PrivateKey, PublicKey, generate_key, load_key
-from rsa_lab.schemes.keys.writing import PRIVATE_FORMS, PUBLIC_FORMS, public_bytes
+from rsa_lab.schemes.key_forms import PRIVATE_FORMS, PUBLIC_FORMS, public_bytes
 from tests.openssl import openssl, run_tool
 from tests.vectors import vector_path
 

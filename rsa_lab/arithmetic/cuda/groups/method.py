@@ -10,12 +10,12 @@ import numpy as np
 from rsa_kernels.cuda.build import Kernel
 from rsa_lab.arithmetic.cuda import costs, rows
 from rsa_lab.arithmetic.cuda.groups.reductions import Barrett, Montgomery, Products
-from rsa_lab.arithmetic.cuda.groups.shapes import WARP, Shape, best_shape, best_window, shapes_for
 from rsa_lab.arithmetic.cuda.ring import CudaKnobs, CudaRing
 from rsa_lab.arithmetic.cuda.rows import DeviceRows, fields
 from rsa_lab.arithmetic.cuda.runtime.card import Card, find_card
 from rsa_lab.arithmetic.cuda.runtime.pieces import pieces
 from rsa_lab.arithmetic.cuda.selfcheck import check_moduli, check_ring, check_runs
+from rsa_lab.arithmetic.cuda.shapes import WARP, Shape, best_shape, best_window, shapes_for
 from rsa_lab.arithmetic.job import Job, Reduction
 from rsa_lab.arithmetic.limbs import LIMB_BITS, limb_count, pack_ints, unpack_ints, uses_montgomery
 from rsa_lab.arithmetic.method import PowerMethod

@@ -3,9 +3,9 @@
 from rsa_kernels.cuda.build import Kernel
 from rsa_lab.arithmetic.cuda import rows
 from rsa_lab.arithmetic.cuda.groups.method import Groups
-from rsa_lab.arithmetic.cuda.groups.shapes import Shape, shapes_for
 from rsa_lab.arithmetic.cuda.rows import DeviceRows, fields
 from rsa_lab.arithmetic.cuda.runtime.pieces import pieces
+from rsa_lab.arithmetic.cuda.shapes import Shape, shapes_for
 from rsa_lab.arithmetic.job import Reduction
 
 CAPACITIES = (128, 512)

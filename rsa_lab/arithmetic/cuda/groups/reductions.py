@@ -14,9 +14,9 @@ import numpy as np
 
 from rsa_kernels.cuda.build import Kernel
 from rsa_lab.arithmetic.cuda import rows
-from rsa_lab.arithmetic.cuda.groups.shapes import shapes_for
 from rsa_lab.arithmetic.cuda.ring import CudaRing
 from rsa_lab.arithmetic.cuda.rows import DeviceRows, fields
+from rsa_lab.arithmetic.cuda.shapes import shapes_for
 from rsa_lab.arithmetic.job import Reduction
 from rsa_lab.arithmetic.limbs import Rows
 from rsa_lab.arithmetic.ring import Indices

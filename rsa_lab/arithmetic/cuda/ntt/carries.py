@@ -4,9 +4,9 @@ from typing import NamedTuple, Self
 
 from rsa_kernels.cuda.build import Kernel
 from rsa_kernels.cuda.ntt.plan import BLOCK, SPAN
-from rsa_lab.arithmetic.cuda.groups.shapes import WARP
 from rsa_lab.arithmetic.cuda.rows import DeviceRows
 from rsa_lab.arithmetic.cuda.runtime.device import Buffer
+from rsa_lab.arithmetic.cuda.shapes import WARP
 
 ADD = Kernel("ntt.carries", "add")
 RIPPLE = Kernel("ntt.carries", "ripple")

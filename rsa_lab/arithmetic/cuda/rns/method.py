@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from rsa_lab.arithmetic.cuda import costs
 from rsa_lab.arithmetic.cuda.groups.method import Groups
-from rsa_lab.arithmetic.cuda.groups.shapes import row_limbs
 from rsa_lab.arithmetic.cuda.ring import CudaKnobs, CudaRing
-from rsa_lab.arithmetic.cuda.rns import verdict
+from rsa_lab.arithmetic.cuda.rns import fitness
 from rsa_lab.arithmetic.cuda.rns.powers import Powers, plan_for, power_kernel
 from rsa_lab.arithmetic.cuda.rows import DeviceRows
 from rsa_lab.arithmetic.cuda.runtime.card import find_card
+from rsa_lab.arithmetic.cuda.shapes import row_limbs
 from rsa_lab.arithmetic.job import Job
 from rsa_lab.arithmetic.limbs import LIMB_BITS, uses_montgomery
 from rsa_lab.arithmetic.method import PowerMethod
@@ -38,11 +38,11 @@ class Rns(PowerMethod[CudaRing]):
             return backend.tensor_cores
         # A race says nothing of shorter exponents, nor of a batch that leaves the card idle.
         return (
-            job.exponent_bits >= verdict.RACE_EXPONENT_BITS
+            job.exponent_bits >= fitness.RACE_EXPONENT_BITS
             and job.reduction == "auto"
             and not _misfit(job)
-            and not verdict.objection(card := find_card(), job.bits)
-            and job.items >= verdict.wave_items(card, job.bits)
+            and not fitness.objection(card := find_card(), job.bits)
+            and job.items >= fitness.wave_items(card, job.bits)
         )
 
     @classmethod
@@ -56,14 +56,14 @@ class Rns(PowerMethod[CudaRing]):
 
         card, plan = find_card(), plan_for(job.bits)
         padding = plan.bits / (LIMB_BITS * row_limbs(job.bits))
-        share = verdict.known_share(card, job.bits) or _HOPED_SHARE * padding**2
-        waves = job._replace(items=job.items + -job.items % verdict.wave_items(card, job.bits))
+        share = fitness.known_share(card, job.bits) or _HOPED_SHARE * padding**2
+        waves = job._replace(items=job.items + -job.items % fitness.wave_items(card, job.bits))
         kernel = share * (Groups.seconds(waves, backend) - overhead(waves))
         return overhead(job) + kernel + job.moduli * MATRICES.value * plan.primes**2
 
     @classmethod
     def load_seconds(cls, job: Job, backend: CudaKnobs) -> float:
-        loaded = verdict.is_checked(find_card(), job.bits)
+        loaded = fitness.is_checked(find_card(), job.bits)
         own = 0.0 if loaded else costs.load_seconds(power_kernel(plan_for(job.bits)))
         return own + Groups.load_seconds(job, backend)
 
@@ -76,7 +76,7 @@ class Rns(PowerMethod[CudaRing]):
             self._method = Powers(ring)
         else:
             # The estimate that chose this method may have come before the check and the race.
-            beaten = verdict.settle(ring.backend, ring.bits)
+            beaten = fitness.settle(ring.backend, ring.bits)
             self._method = ring.using(Groups) if beaten else Powers(ring)
 
     def power(self, bases: DeviceRows, exponents: Sequence[int]) -> DeviceRows:
@@ -87,7 +87,7 @@ class Rns(PowerMethod[CudaRing]):
     def _require(self, exponent_bits: int) -> None:
         ring = self.ring
         job = Job("power", ring.bits, 1, exponent_bits, len(ring.moduli), ring.reduction)
-        if reason := _misfit(job) or verdict.check(ring.backend, ring.bits):
+        if reason := _misfit(job) or fitness.check(ring.backend, ring.bits):
             raise TensorCoresUnfit(f"{reason}; without tensor_cores=True the usual kernel runs")
 
 

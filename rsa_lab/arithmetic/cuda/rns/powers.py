@@ -1,4 +1,4 @@
-"""Launching the RNS kernels. Whether they should run is decided in `verdict` and `method`."""
+"""Launching the RNS kernels. Whether they should run is decided in `fitness` and `method`."""
 
 from collections.abc import Sequence
 from functools import cached_property, reduce
@@ -9,11 +9,11 @@ import numpy as np
 from rsa_kernels.cuda.build import Kernel
 from rsa_kernels.cuda.rns.plan import GROUP, PLANS, WARP, Plan
 from rsa_lab.arithmetic.cuda import costs, rows
-from rsa_lab.arithmetic.cuda.groups.shapes import best_window
 from rsa_lab.arithmetic.cuda.ring import CudaRing
 from rsa_lab.arithmetic.cuda.rns.basis import Basis
 from rsa_lab.arithmetic.cuda.rows import DeviceRows, fields
 from rsa_lab.arithmetic.cuda.runtime.device import Buffer, Device
+from rsa_lab.arithmetic.cuda.shapes import best_window
 from rsa_lab.arithmetic.limbs import limb_count, pack_ints
 
 LEAST_CAPABILITY = (8, 0)

@@ -10,7 +10,7 @@ import rsa_lab
 from rsa_kernels.cuda.build import Kernel, ptx
 from rsa_lab.arithmetic.cuda import CudaBackend, SelfCheckFailed
 from rsa_lab.arithmetic.cuda.groups import method, reductions
-from rsa_lab.arithmetic.cuda.groups.shapes import Shape
+from rsa_lab.arithmetic.cuda.shapes import Shape
 from rsa_lab.arithmetic.stress import stressing_moduli, stressing_residues
 from tests.arithmetic.cuda.emulator.ptx import Program
 

@@ -7,7 +7,7 @@ import pytest
 import rsa_lab
 from rsa_lab.arithmetic.cuda import CudaBackend
 from rsa_lab.arithmetic.cuda.groups import method
-from rsa_lab.arithmetic.cuda.groups.shapes import SHAPES, best_shape, best_window, power_products
+from rsa_lab.arithmetic.cuda.shapes import SHAPES, best_shape, best_window, power_products
 from rsa_lab.arithmetic.stress import stressing_moduli, stressing_residues
 
 pytestmark = pytest.mark.usefixtures("gpu")

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from rsa_kernels.cuda.build import Kernel, machine_code
 from rsa_kernels.cuda.rns.plan import PLANS, WARP
-from rsa_lab.arithmetic.cuda.groups.shapes import shapes_for
 from rsa_lab.arithmetic.cuda.rns.powers import power_kernel
+from rsa_lab.arithmetic.cuda.shapes import shapes_for
 from tests.arithmetic.cuda.sass import MachineCode, disassembler
 
 H100 = (9, 0)

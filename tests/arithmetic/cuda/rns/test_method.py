@@ -12,11 +12,11 @@ from rsa_lab.arithmetic import probe
 from rsa_lab.arithmetic import ring as rings
 from rsa_lab.arithmetic.cuda import CudaBackend, find_card
 from rsa_lab.arithmetic.cuda.groups.method import Groups
-from rsa_lab.arithmetic.cuda.rns import method, verdict
+from rsa_lab.arithmetic.cuda.rns import fitness, method
 from rsa_lab.arithmetic.cuda.rns.method import Rns, TensorCoresUnfit
 from rsa_lab.arithmetic.cuda.rns.powers import Powers
-from rsa_lab.arithmetic.cuda.rns.summary import describe_choice
 from rsa_lab.arithmetic.cuda.runtime import card, device
+from rsa_lab.arithmetic.cuda.summary import describe_choice
 from rsa_lab.arithmetic.job import Job
 
 DEFAULT, FORCED, FORBIDDEN = (CudaBackend(tensor_cores=knob) for knob in (None, True, False))
@@ -57,12 +57,12 @@ def track(emulator, monkeypatch):
     """A card that passes for a real one, so slow that a wave with a short exponent is much work."""
     track, emulator.hardware.clock_rate = Track(), 1000
     monkeypatch.setattr(card, "EMULATOR_NAME", "none")
-    monkeypatch.setattr(verdict, "RACE_EXPONENT_BITS", EXPONENT.bit_length())
-    monkeypatch.setattr(verdict, "RACE_WAVES", 1)
-    monkeypatch.setattr(verdict, "perf_counter", lambda: track.now)
-    monkeypatch.setattr(verdict, "read_entry", lambda *path: track.cache.get(path))
+    monkeypatch.setattr(fitness, "RACE_EXPONENT_BITS", EXPONENT.bit_length())
+    monkeypatch.setattr(fitness, "RACE_WAVES", 1)
+    monkeypatch.setattr(fitness, "perf_counter", lambda: track.now)
+    monkeypatch.setattr(fitness, "read_entry", lambda *path: track.cache.get(path))
     monkeypatch.setattr(
-        verdict, "write_entry", lambda data, *path: track.cache.update({path: data})
+        fitness, "write_entry", lambda data, *path: track.cache.update({path: data})
     )
     for kind in Powers, Groups:
         monkeypatch.setattr(kind, "power", track.timed(kind))
@@ -71,8 +71,8 @@ def track(emulator, monkeypatch):
 
 
 def restart():
-    verdict._faults.clear()
-    verdict._shares.clear()
+    fitness._faults.clear()
+    fitness._shares.clear()
     rings._remembered.clear()
     rings.forget_estimates()
 
@@ -105,8 +105,8 @@ def test_a_loser_never_runs_again_unless_forced(track, share):
 
 
 def test_the_usual_kernel_races_with_its_default_knobs(track, monkeypatch):
-    knobs, race = [], verdict._race
-    monkeypatch.setattr(verdict, "_race", lambda *given: knobs.append(given[0]) or race(*given))
+    knobs, race = [], fitness._race
+    monkeypatch.setattr(fitness, "_race", lambda *given: knobs.append(given[0]) or race(*given))
     track.kernels_for(1, CudaBackend(block_size=32))
     assert knobs == [DEFAULT]
 
@@ -122,10 +122,10 @@ def test_auto_may_choose_it_on_a_card_whose_rates_are_unknown(track, monkeypatch
 def test_a_race_holds_only_for_its_own_card_driver_and_size(track):
     track.kernels_for(1)
     raced = find_card()
-    assert verdict.known_share(replace(raced, index=1), 512) == pytest.approx(0.3)
-    assert verdict.known_share(raced, 384) is None
+    assert fitness.known_share(replace(raced, index=1), 512) == pytest.approx(0.3)
+    assert fitness.known_share(raced, 384) is None
     for change in {"name": "another"}, {"multiprocessors": 7}, {"driver": "99.0"}:
-        assert verdict.known_share(replace(raced, **change), 512) is None
+        assert fitness.known_share(replace(raced, **change), 512) is None
 
 
 @pytest.mark.parametrize("fewest_wrong", [0, WAVE], ids=["in the self-check", "only in the race"])
@@ -168,7 +168,7 @@ def test_the_emulator_runs_it_only_when_forced():
 )
 def test_where_it_does_not_fit_the_reason_is_given(monkeypatch, change, bits, reason):
     small = replace(find_card(), **change)
-    for module in method, verdict:
+    for module in method, fitness:
         monkeypatch.setattr(module, "find_card", lambda: replace(small, emulated=False))
     assert DEFAULT.cheapest(LARGE._replace(bits=bits))[0] is Groups
     with pytest.raises(TensorCoresUnfit, match=reason) as refusal:
@@ -192,4 +192,4 @@ def test_forcing_it_on_another_kind_of_job_is_refused(exponent, moduli, reductio
 
 
 def test_the_plans_fit_an_h100():
-    assert not any(verdict.obstacle(find_card(), plan.bits) for plan in PLANS)
+    assert not any(fitness.obstacle(find_card(), plan.bits) for plan in PLANS)

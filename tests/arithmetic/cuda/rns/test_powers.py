@@ -12,7 +12,7 @@ import rsa_lab
 from rsa_kernels.cuda.build import ptx
 from rsa_kernels.cuda.rns.plan import PLANS, ROUNDING
 from rsa_lab.arithmetic.cuda import CudaBackend
-from rsa_lab.arithmetic.cuda.rns import basis, verdict
+from rsa_lab.arithmetic.cuda.rns import basis, fitness
 from rsa_lab.arithmetic.cuda.rns.basis import Basis, primes_coprime_to
 from rsa_lab.arithmetic.cuda.rns.method import TensorCoresUnfit
 from rsa_lab.arithmetic.cuda.rns.powers import Powers, plan_for, power_kernel
@@ -32,9 +32,9 @@ def launched(gpu, monkeypatch):
         return power(self, bases, exponents)
 
     def ready(bits):
-        if not gpu.emulated and (reason := verdict.obstacle(gpu, bits)):
+        if not gpu.emulated and (reason := fitness.obstacle(gpu, bits)):
             pytest.skip(reason)
-        assert verdict.check(FORCED, bits) is None
+        assert fitness.check(FORCED, bits) is None
         monkeypatch.setattr(Powers, "power", counted)
         return sizes
 
@@ -115,7 +115,7 @@ def test_a_wrong_kernel_is_caught(emulator, monkeypatch, pattern, replacement):
     mutant, changes = re.subn(pattern, replacement, ptx(kernel, (9, 0)).decode())
     assert changes
     monkeypatch.setitem(emulator.mutants, str(kernel), Program(mutant))
-    verdict._faults.clear()
+    fitness._faults.clear()
     assert_caught()
 
 

@@ -16,7 +16,7 @@ Indices = NDArray[np.integer[Any]]
 Choices = NDArray[np.bool_]
 
 
-class Batches(ABC):
+class BaseRing(ABC):
     """Batches of integers modulo one or more positive moduli.
 
     Callers may take a batch's `len` and nothing else; no operation changes a batch, and any batch

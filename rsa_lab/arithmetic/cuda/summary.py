@@ -1,7 +1,7 @@
 """Which exponentiation kernel the card uses and why, in words, for `rsa-lab doctor`."""
 
 from rsa_lab.arithmetic.cuda.backend import CudaBackend
-from rsa_lab.arithmetic.cuda.rns import verdict
+from rsa_lab.arithmetic.cuda.rns import fitness
 from rsa_lab.arithmetic.cuda.runtime.card import find_card
 
 
@@ -10,9 +10,9 @@ def describe_choice(bits: int = 1024) -> str:
 
     The first call on a card compiles the tensor-core kernel, checks it and runs the race.
     """
-    if reason := verdict.settle(CudaBackend(), bits):
+    if reason := fitness.settle(CudaBackend(), bits):
         return f"{bits}-bit moduli take the usual kernel: {reason}"
-    share = verdict.known_share(find_card(), bits)
+    share = fitness.known_share(find_card(), bits)
     return (
         f"{bits}-bit moduli take the tensor-core kernel in large batches: "
         f"it took {share:.0%} of the usual kernel's time in a race"

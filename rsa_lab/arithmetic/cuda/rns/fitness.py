@@ -15,11 +15,11 @@ from rsa_kernels.cuda import build
 from rsa_kernels.cuda.rns.plan import PLANS, Plan
 from rsa_lab.arithmetic.cuda import rows
 from rsa_lab.arithmetic.cuda.groups.method import Groups
-from rsa_lab.arithmetic.cuda.groups.shapes import row_limbs
 from rsa_lab.arithmetic.cuda.ring import CudaKnobs
 from rsa_lab.arithmetic.cuda.rns.powers import LEAST_CAPABILITY, WARPS, Powers, plan_for
 from rsa_lab.arithmetic.cuda.runtime.card import Card, find_card
 from rsa_lab.arithmetic.cuda.selfcheck import check_moduli
+from rsa_lab.arithmetic.cuda.shapes import row_limbs
 from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.arithmetic.limbs import LIMB_BITS
 from rsa_lab.arithmetic.ring import forget_estimates
