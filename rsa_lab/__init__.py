@@ -19,7 +19,7 @@ from rsa_lab.schemes.rsa import PrivateKey, PublicKey
 
 if TYPE_CHECKING:
     from rsa_lab.experiments.bench.comparison import compare
-    from rsa_lab.experiments.store.saved import load_run
+    from rsa_lab.experiments.present.saved import load_run
 
 __all__ = [
     "BackendUnavailable",
@@ -43,7 +43,7 @@ __all__ = [
 # These need pandas and matplotlib, so they are loaded on first use.
 _LAZY = {
     "compare": "rsa_lab.experiments.bench.comparison",
-    "load_run": "rsa_lab.experiments.store.saved",
+    "load_run": "rsa_lab.experiments.present.saved",
 }
 
 

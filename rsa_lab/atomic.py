@@ -75,3 +75,11 @@ def _rename(draft: Path, target: Path, overwrite: bool) -> None:
             check_target(target, overwrite=False)
     draft.replace(target)
     return None
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """Replace `path` with all of `content`, or leave it as it was. A link is not followed."""
+    if path.is_symlink():
+        path.unlink()
+    with draft_of(path, overwrite=True) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -13,9 +13,9 @@ import nbformat
 import pandas as pd
 
 from rsa_lab.experiments.measure.columns import Column, Entry, as_column
-from rsa_lab.experiments.papers import find_paper
 from rsa_lab.experiments.present.tables import published_frame
 from rsa_lab.experiments.runner.notebooks import Notebook
+from rsa_lab.experiments.store.paper import find_paper
 
 RSA_LAB = [sys.executable, "-m", "rsa_lab"]
 

@@ -11,15 +11,15 @@ from rsa_lab.experiments.measure.implementations import (
 )
 from rsa_lab.experiments.measure.keys import seeded_key
 from rsa_lab.experiments.measure.timing import EmptyCell, Timed, Trial
-from rsa_lab.experiments.present.plots import Plot
-from rsa_lab.experiments.run import start_run
-from rsa_lab.experiments.store.claims import (
+from rsa_lab.experiments.measure.verdicts import (
     contradicted,
     inconclusive,
     not_testable,
     reproduced,
     reproduced_if,
 )
+from rsa_lab.experiments.present.plots import Plot
+from rsa_lab.experiments.run import start_run
 
 __all__ = [
     "EmptyCell",

@@ -25,16 +25,19 @@ from rsa_lab.experiments.measure.columns import (
 )
 from rsa_lab.experiments.measure.control import Control, drift_of
 from rsa_lab.experiments.measure.implementations import Implementation
-from rsa_lab.experiments.measure.machine import default_profile
+from rsa_lab.experiments.measure.machine import default_profile, describe_setting
 from rsa_lab.experiments.measure.sweeps import Sweep, measure_sweep
 from rsa_lab.experiments.measure.timing import Workload
-from rsa_lab.experiments.papers import Paper, find_paper
+from rsa_lab.experiments.measure.verdicts import Verdict, without_nan
 from rsa_lab.experiments.present.html import render
 from rsa_lab.experiments.present.plots import Figure, Plot
+from rsa_lab.experiments.present.saved import Result
 from rsa_lab.experiments.present.tables import Table, published_frame
-from rsa_lab.experiments.store.claims import KINDS, Claim, Verdict, without_nan
+from rsa_lab.experiments.store.claims import KINDS, Claim
 from rsa_lab.experiments.store.earlier import set_aside
-from rsa_lab.experiments.store.files import Json, Place, check_file_name, refuse_links
+from rsa_lab.experiments.store.json_files import Json
+from rsa_lab.experiments.store.paper import Paper, find_paper
+from rsa_lab.experiments.store.places import Place, check_file_name, refuse_links
 from rsa_lab.experiments.store.records import (
     INTERACTIVE,
     describe_paper,
@@ -44,7 +47,6 @@ from rsa_lab.experiments.store.records import (
     write_manifest,
 )
 from rsa_lab.experiments.store.samples import Label, SampleLog
-from rsa_lab.experiments.store.saved import Result
 from rsa_lab.resources import physical_cores, usable_cpus
 
 PLACE_VARIABLE = "RSA_LAB_PLACE"
@@ -73,7 +75,9 @@ def start_run(slug: str, profile: str = "quick", **parameters: Any) -> "Run":
         return Run(paper, chosen, place, record, Origins())
 
     shell = get_ipython()
-    record = json.loads(json.dumps(new_record(paper, profile, chosen, INTERACTIVE)))
+    record = json.loads(
+        json.dumps(new_record(paper, profile, chosen, INTERACTIVE, describe_setting()))
+    )
     record["notebook"] = session.notebook_name(shell)
     place = session.own_place(slug, record["notebook"])
     refuse_links(place.results.parent)

@@ -9,7 +9,7 @@ from rsa_lab.experiments.bench.suites import REPEATS
 from rsa_lab.experiments.measure.columns import ColumnLike, as_column
 from rsa_lab.experiments.measure.machine import describe_machine
 from rsa_lab.experiments.present.tables import Table
-from rsa_lab.experiments.store.files import PROFILES
+from rsa_lab.experiments.store.paper import PROFILES
 
 
 def add_commands(commands: Any) -> None:

@@ -18,8 +18,8 @@ from rsa_lab.arithmetic.job import Reduction
 from rsa_lab.arithmetic.operations.modular import mulmod, powmod
 from rsa_lab.arithmetic.operations.products import multiply
 from rsa_lab.arithmetic.ring import Backend
+from rsa_lab.experiments.bench.openssl import openssl_decryption
 from rsa_lab.experiments.measure.keys import seeded_key
-from rsa_lab.experiments.measure.openssl import openssl_decryption
 from rsa_lab.experiments.measure.timing import Trial
 
 DISTINCT = 256

@@ -7,14 +7,16 @@ from typing import Any
 
 from IPython.display import display
 
+from rsa_lab.atomic import write_atomically
 from rsa_lab.experiments.live.origins import PARAMETERS, Origin, Origins, Source, describe
 from rsa_lab.experiments.present.html import render
+from rsa_lab.experiments.present.saved import Result
+from rsa_lab.experiments.present.stale import marked_stale
 from rsa_lab.experiments.store.claims import write_claims
-from rsa_lab.experiments.store.files import Json, Place, write_atomically
+from rsa_lab.experiments.store.json_files import Json
+from rsa_lab.experiments.store.places import Place
 from rsa_lab.experiments.store.records import SECTIONS
-from rsa_lab.experiments.store.saved import Result
 from rsa_lab.experiments.store.seals import write_record
-from rsa_lab.experiments.store.stale import marked_stale
 
 
 @dataclass(eq=False)

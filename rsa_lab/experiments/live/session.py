@@ -9,9 +9,11 @@ from typing import Any
 
 from rsa_lab.experiments.live.origins import Origins
 from rsa_lab.experiments.measure.machine import hardware_change
-from rsa_lab.experiments.store.files import FORMAT, Json, Place, default_root, try_lock
+from rsa_lab.experiments.present.saved import Result, read_result
+from rsa_lab.experiments.store.json_files import FORMAT, Json
+from rsa_lab.experiments.store.locks import try_lock
+from rsa_lab.experiments.store.places import Place, default_root
 from rsa_lab.experiments.store.records import INTERACTIVE, read_record
-from rsa_lab.experiments.store.saved import Result, read_result
 
 INTERACTIVE_RUN = "notebook"
 _locked: set[Path] = set()

@@ -5,7 +5,7 @@ from functools import cache
 from importlib.metadata import version
 
 from rsa_kernels.cache import cache_folder
-from rsa_lab.experiments.store.files import read_json, write_json
+from rsa_lab.experiments.store.json_files import read_json, write_json
 from rsa_lab.schemes.keys.generation import generate_key
 from rsa_lab.schemes.rsa import PrivateKey
 

@@ -15,7 +15,8 @@ from rsa_lab.cluster.errors import ClusterError
 from rsa_lab.cluster.launcher import installed_mpi
 from rsa_lab.errors import BackendUnavailable
 from rsa_lab.experiments.measure.gmp_build import describe_gmp
-from rsa_lab.experiments.store.files import Json, checkout
+from rsa_lab.experiments.store.checkout import checkout
+from rsa_lab.experiments.store.json_files import Json
 
 NONE = "none"
 HARDWARE = ("cpu", "cores", "gpu")
@@ -64,6 +65,10 @@ def describe_code() -> Json:
         changes = _output_of(*git, "status", "--porcelain", "rsa_lab", "kernels", "notebooks")
         dirty = bool(changes) if commit else None
     return {"version": version("rsa-lab"), "commit": commit, "dirty": dirty}
+
+
+def describe_setting() -> Json:
+    return {"code": describe_code(), "machine": describe_machine()}
 
 
 def default_profile() -> str:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from rsa_lab.experiments.measure.machine import NONE
 from rsa_lab.experiments.measure.timing import CROWDED, EMULATED
-from rsa_lab.experiments.store.files import Json
-from rsa_lab.experiments.store.saved import Result
+from rsa_lab.experiments.present.saved import Result
+from rsa_lab.experiments.store.json_files import Json
 
 
 class Machine(NamedTuple):

@@ -8,9 +8,9 @@ from typing import Any
 from rsa_lab.experiments.present.drawing import assign_styles
 from rsa_lab.experiments.present.layout import Layout, lay_out
 from rsa_lab.experiments.present.plots import Figure, Lines, Plot
+from rsa_lab.experiments.present.saved import Result
 from rsa_lab.experiments.present.style import for_run
 from rsa_lab.experiments.present.vocabulary import spelled
-from rsa_lab.experiments.store.saved import Result
 
 
 @dataclass(frozen=True)

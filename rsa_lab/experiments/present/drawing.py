@@ -14,12 +14,12 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
 
+from rsa_lab.atomic import write_atomically
 from rsa_lab.experiments.measure.columns import Column
 from rsa_lab.experiments.measure.timing import CROWDED
 from rsa_lab.experiments.present.plots import Figure, Plot
 from rsa_lab.experiments.present.style import BLACK, COLOURS, colour, grid, marker, styled
 from rsa_lab.experiments.present.vocabulary import fixed_style, spelled
-from rsa_lab.experiments.store.files import write_atomically
 
 _DASHES: dict[str, Any] = {"measured": "-", "published": "--", "projected": "-.", "ideal": ":"}
 _GREY = "#555555"

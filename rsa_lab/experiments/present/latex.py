@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from rsa_lab.atomic import write_atomically
 from rsa_lab.experiments.present.comparing import Exhibits
 from rsa_lab.experiments.present.drawing import draw
 from rsa_lab.experiments.present.layout import Layout, Shown
 from rsa_lab.experiments.present.plots import NUMBERED, Figure
 from rsa_lab.experiments.present.vocabulary import heading
-from rsa_lab.experiments.store.files import write_atomically
 
 _ESCAPES = {mark: "\\" + mark for mark in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

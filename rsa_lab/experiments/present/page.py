@@ -9,9 +9,9 @@ from rsa_lab.experiments.present.comparing import Exhibits, by_paper
 from rsa_lab.experiments.present.drawing import draw
 from rsa_lab.experiments.present.html import TEMPLATES
 from rsa_lab.experiments.present.plots import NUMBERED, Figure
+from rsa_lab.experiments.present.saved import Result
 from rsa_lab.experiments.present.vocabulary import VOCABULARY, heading
 from rsa_lab.experiments.store.claims import KINDS, Claim
-from rsa_lab.experiments.store.saved import Result
 
 
 class Finding(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 from rsa_lab.experiments.measure.columns import Column, ColumnLike, as_column, from_recipe
 from rsa_lab.experiments.measure.timing import CROWDED
 from rsa_lab.experiments.present.vocabulary import spelled
-from rsa_lab.experiments.store.files import Json
+from rsa_lab.experiments.store.json_files import Json
 from rsa_lab.experiments.store.samples import Sample
 
 Lines = Mapping[str, ColumnLike]

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from rsa_lab.atomic import write_atomically
 from rsa_lab.experiments.present.comparing import by_paper
 from rsa_lab.experiments.present.drawing import assign_styles, save_figure
 from rsa_lab.experiments.present.latex import write_latex
 from rsa_lab.experiments.present.page import page
-from rsa_lab.experiments.store.files import write_atomically
-from rsa_lab.experiments.store.saved import Result, read_results
+from rsa_lab.experiments.present.saved import Result, read_results
 
 _LONGEST_NAME = 80
 

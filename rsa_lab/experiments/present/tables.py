@@ -12,7 +12,8 @@ import pandas as pd
 from rsa_lab.experiments.measure.columns import Column, Entry, Key, from_recipe, index_of
 from rsa_lab.experiments.present.html import render
 from rsa_lab.experiments.present.layout import Layout, as_text, common_notes, lay_out, parse
-from rsa_lab.experiments.store.files import Json, as_csv
+from rsa_lab.experiments.store.csv_files import as_csv
+from rsa_lab.experiments.store.json_files import Json
 from rsa_lab.experiments.store.samples import Sample
 
 

@@ -4,7 +4,8 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from rsa_lab.experiments.store.files import PROFILES, check_run_name, default_root
+from rsa_lab.experiments.store.paper import PROFILES
+from rsa_lab.experiments.store.places import check_run_name, default_root
 
 
 def add_commands(commands: Any) -> None:
@@ -73,7 +74,7 @@ def _reproduce(args: Namespace) -> int:
 
 def _report(args: Namespace) -> None:
     from rsa_lab.experiments.present.report import report
-    from rsa_lab.experiments.store.saved import find_run
+    from rsa_lab.experiments.present.saved import find_run
 
     root = args.out or default_root()
     print(*report([find_run(run, root) for run in args.runs], root, latex=args.latex), sep="\n")

@@ -17,9 +17,12 @@ import psutil
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 
+from rsa_lab.atomic import write_atomically
 from rsa_lab.experiments.run import HOME_VARIABLE, PLACE_VARIABLE, REQUIRED_VARIABLE
 from rsa_lab.experiments.runner.notebooks import Notebook
-from rsa_lab.experiments.store.files import PACKAGE, Json, Place, write_atomically
+from rsa_lab.experiments.store.checkout import PACKAGE
+from rsa_lab.experiments.store.json_files import Json
+from rsa_lab.experiments.store.places import Place
 
 _WATCH_SECONDS = 0.25
 _LONGEST_SOCKET_PATH = 80

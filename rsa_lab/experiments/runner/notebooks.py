@@ -11,9 +11,11 @@ import nbformat
 from IPython.core.inputtransformer2 import TransformerManager
 
 from rsa_lab.atomic import draft_of
-from rsa_lab.experiments.papers import Paper, find_paper
 from rsa_lab.experiments.runner.syntax import names_in, names_set
-from rsa_lab.experiments.store.files import PACKAGE, Json, check_file_name, checkout
+from rsa_lab.experiments.store.checkout import PACKAGE, checkout
+from rsa_lab.experiments.store.json_files import Json
+from rsa_lab.experiments.store.paper import Paper, find_paper
+from rsa_lab.experiments.store.places import check_file_name
 
 
 def notebooks_folder() -> Path:

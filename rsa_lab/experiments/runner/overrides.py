@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from rsa_lab.experiments.store.files import Json
+from rsa_lab.experiments.store.json_files import Json
 
 
 def overridden(parameters: Json, overrides: Mapping[str, str]) -> Json:

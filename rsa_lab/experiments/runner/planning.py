@@ -9,15 +9,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rsa_lab.experiments.measure.columns import sweeps_in
-from rsa_lab.experiments.measure.machine import default_profile, describe_machine, hardware_change
-from rsa_lab.experiments.papers import paper_slugs
+from rsa_lab.experiments.measure.machine import (
+    default_profile,
+    describe_machine,
+    describe_setting,
+    hardware_change,
+)
+from rsa_lab.experiments.present.saved import read_result
 from rsa_lab.experiments.runner.notebooks import Notebook, notebooks_folder
 from rsa_lab.experiments.runner.overrides import overridden
 from rsa_lab.experiments.store.earlier import set_aside
-from rsa_lab.experiments.store.files import STAGED, Json, Place, refuse_links
+from rsa_lab.experiments.store.json_files import Json
+from rsa_lab.experiments.store.paper import paper_slugs
+from rsa_lab.experiments.store.places import STAGED, Place, refuse_links
 from rsa_lab.experiments.store.records import COMPLETE, for_profile, new_record, read_record
 from rsa_lab.experiments.store.samples import SampleLog, read_samples
-from rsa_lab.experiments.store.saved import read_result
 from rsa_lab.experiments.store.seals import write_record
 
 _GUESS_SECONDS = 60
@@ -149,7 +155,7 @@ def _task(request: Request, notebook: Notebook, only: list[str]) -> Task:
         return _resumed_task(request, notebook, only, final, final, earlier)
     profile = request.profile or default_profile()
     parameters = overridden(_defaults(notebook, profile), request.overrides)
-    record = new_record(notebook.paper, profile, parameters, "waiting")
+    record = new_record(notebook.paper, profile, parameters, "waiting", describe_setting())
     if notebook.path.parent != notebooks_folder():
         record["notebook"] = os.path.relpath(notebook.path.resolve(), request.root.resolve())
     seconds = _expected_seconds(notebook, profile)

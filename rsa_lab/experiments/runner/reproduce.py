@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rsa_lab.experiments.present.report import write_report
+from rsa_lab.experiments.present.saved import read_results
 from rsa_lab.experiments.runner.kernel import execute
 from rsa_lab.experiments.runner.planning import Request, Task, plan
 from rsa_lab.experiments.runner.progress import Progress, duration
 from rsa_lab.experiments.store.earlier import set_aside
-from rsa_lab.experiments.store.files import try_lock
+from rsa_lab.experiments.store.locks import try_lock
 from rsa_lab.experiments.store.records import COMPLETE, read_record, write_manifest
-from rsa_lab.experiments.store.saved import read_results
 from rsa_lab.experiments.store.seals import write_record
 
 

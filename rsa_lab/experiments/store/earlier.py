@@ -5,7 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
-from rsa_lab.experiments.store.files import STAGED, Place
+from rsa_lab.experiments.store.places import STAGED, Place
 from rsa_lab.experiments.store.records import write_manifest
 
 _EARLIER = re.compile(r"(.+)\.earlier-\d+")

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from rsa_lab.experiments.measure.machine import describe_code, describe_machine
-from rsa_lab.experiments.papers import Paper
-from rsa_lab.experiments.store.files import PROFILES, STAGED, Json, read_json, write_json
+from rsa_lab.experiments.store.json_files import Json, read_json, write_json
+from rsa_lab.experiments.store.paper import PROFILES, Paper
+from rsa_lab.experiments.store.places import STAGED
 from rsa_lab.experiments.store.shapes import NUMBER, check_shape
 
 COMPLETE, INTERACTIVE = "complete", "interactive"
@@ -69,7 +69,8 @@ def describe_paper(paper: Paper) -> Json:
     return {key: getattr(paper, key) for key in _OF_THE_PAPER}
 
 
-def new_record(paper: Paper, profile: str, parameters: Json, status: str) -> Json:
+def new_record(paper: Paper, profile: str, parameters: Json, status: str, setting: Json) -> Json:
+    """`setting` describes the code and the machine."""
     return {
         "paper": describe_paper(paper),
         "status": status,
@@ -78,8 +79,7 @@ def new_record(paper: Paper, profile: str, parameters: Json, status: str) -> Jso
         "only": [],
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
         "seconds": 0,
-        "code": describe_code(),
-        "machine": describe_machine(),
+        **setting,
         "control": [],
         "tables": {},
         "figures": {},

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from rsa_lab.experiments.store.files import as_csv, read_csv, write_atomically
+from rsa_lab.atomic import write_atomically
+from rsa_lab.experiments.store.csv_files import as_csv, read_csv
 
 Label = int | float | str
 TOTAL = "total"

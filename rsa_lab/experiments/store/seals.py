@@ -3,7 +3,8 @@
 import zlib
 from pathlib import Path
 
-from rsa_lab.experiments.store.files import Json, Place, write_json
+from rsa_lab.experiments.store.json_files import Json, write_json
+from rsa_lab.experiments.store.places import Place
 
 
 def write_record(place: Place, record: Json) -> None:

@@ -8,8 +8,8 @@ import pytest
 from rsa_lab import load_run
 from rsa_lab.commands.cli import main
 from rsa_lab.experiments import Plot, start_run
+from rsa_lab.experiments.present.saved import read_results
 from rsa_lab.experiments.runner.notebooks import Notebook
-from rsa_lab.experiments.store.saved import read_results
 from tests.experiments.toy import taking
 from tests.notebooks import Result, rsa_lab
 

@@ -8,7 +8,7 @@ import pytest
 
 from rsa_lab.commands.cli import main
 from rsa_lab.experiments import Plot, contradicted, reproduced, start_run
-from rsa_lab.experiments.store.saved import Result
+from rsa_lab.experiments.present.saved import Result
 from tests.experiments.teaching.test_browser import page  # noqa: F401
 from tests.experiments.toy import absent, taking
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rsa_lab.experiments.papers import FOLDER
+from rsa_lab.experiments.store.paper import FOLDER
 from rsa_lab.experiments.store.published import read_published
 
 CLEAN = "key_bits,plain_ms,crt_ms\n512,8.0,2.5\n1024,52,14\n"

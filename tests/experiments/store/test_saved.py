@@ -13,7 +13,7 @@ import pytest
 from rsa_lab import load_run
 from rsa_lab.commands.cli import main
 from rsa_lab.experiments import reproduced, start_run
-from rsa_lab.experiments.store.saved import read_results
+from rsa_lab.experiments.present.saved import read_results
 from tests.experiments.toy import taking
 
 SAMPLES = {n: Path(__file__).with_name(f"run_format_{n}") for n in (1, 2)}

@@ -8,7 +8,7 @@ import pytest
 
 from rsa_lab.experiments.runner.kernel import execute
 from rsa_lab.experiments.runner.notebooks import Notebook, notebooks_folder
-from rsa_lab.experiments.store.files import Place
+from rsa_lab.experiments.store.places import Place
 from rsa_lab.experiments.teaching.exercises import EXERCISES
 from tests.experiments.teaching.lessons import FOLDER, LESSONS, lesson, solutions, tagged
 

@@ -14,7 +14,7 @@ from rsa_lab.cluster import trials
 from rsa_lab.cluster.world import World
 from rsa_lab.experiments import EmptyCell, Timed, Trial
 from rsa_lab.experiments.measure.machine import describe_machine
-from rsa_lab.experiments.measure.ranks import empty_without_ranks
+from rsa_lab.experiments.papers.ranks import empty_without_ranks
 from rsa_lab.resources import physical_cores
 from rsa_lab.schemes.keys.generation import generate_keys
 from rsa_lab.schemes.rsa import PrivateKey

@@ -13,7 +13,7 @@ from rsa_lab.arithmetic.textbook.backend import TextbookBackend
 from rsa_lab.arithmetic.textbook.split import MAX_LINEAR_EXPONENT, split_linear
 from rsa_lab.cluster.world import World
 from rsa_lab.experiments import EmptyCell, Timed, Trial
-from rsa_lab.experiments.measure.ranks import empty_without_ranks
+from rsa_lab.experiments.papers.ranks import empty_without_ranks
 from rsa_lab.resources import physical_cores
 from rsa_lab.schemes.blocks import BlockPower
 from rsa_lab.schemes.rsa import PrivateKey

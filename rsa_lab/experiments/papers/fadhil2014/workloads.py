@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.experiments import Trial, seeded_key
-from rsa_lab.experiments.measure.openssl import (
+from rsa_lab.experiments.bench.openssl import (
     PADDING_BYTES,
     openssl_decryption,
     openssl_encryption,

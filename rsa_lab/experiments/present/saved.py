@@ -14,21 +14,15 @@ import pandas as pd
 from rsa_lab.experiments.measure.columns import sweeps_in
 from rsa_lab.experiments.measure.control import drift_of
 from rsa_lab.experiments.present.plots import Figure
+from rsa_lab.experiments.present.stale import marked_stale
 from rsa_lab.experiments.present.tables import Table
 from rsa_lab.experiments.store.claims import NOT_TESTABLE, Claim, read_claims
-from rsa_lab.experiments.store.files import (
-    Json,
-    Place,
-    as_written,
-    check_file_name,
-    default_root,
-    read_json,
-    refuse_links,
-)
+from rsa_lab.experiments.store.csv_files import as_written
+from rsa_lab.experiments.store.json_files import Json, read_json
+from rsa_lab.experiments.store.places import Place, check_file_name, default_root, refuse_links
 from rsa_lab.experiments.store.records import COMPLETE, read_record
 from rsa_lab.experiments.store.samples import Sample, read_samples
 from rsa_lab.experiments.store.seals import edited_files
-from rsa_lab.experiments.store.stale import marked_stale
 
 ALTERED = "altered"
 """The status of a result whose files do not fit their checksums."""
