@@ -7,6 +7,7 @@ channels:
 dependencies:
   - python >=3.11,<3.15
   - bcrypt
+  - charset-normalizer >=3.4
   - cryptography >=43
   - gmpy2 >=2.2
   - ipykernel

@@ -5,7 +5,8 @@ import errno
 import getpass
 import signal
 import sys
-from collections.abc import Iterator
+from codecs import BOM_UTF8
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import combinations
@@ -24,6 +25,7 @@ from rsa_lab.schemes.keys.decoding import KeyFileError, PasswordNeeded
 from rsa_lab.schemes.keys.generation import MAX_BITS, generate_key
 from rsa_lab.schemes.keys.reading import parse_key, read_small_file
 from rsa_lab.schemes.rsa import PrivateKey, PublicKey
+from rsa_lab.text import UNICODE, as_text
 
 
 def add_commands(commands: Any) -> None:
@@ -68,7 +70,7 @@ def _keygen(options: argparse.Namespace) -> None:
     private_path, public_path = options.key, Path(f"{options.key}.pub")
     for path in (private_path, public_path):
         _check_output(path, options.force, {"the password file": options.password_file})
-    password = _password(options.password_file)
+    password = _passwords(options.password_file)[0] if options.password_file else None
     # Both drafts are complete before either takes its name, so a full disk cannot split the pair.
     with (
         draft_of(public_path, overwrite=options.force) as public,
@@ -135,24 +137,30 @@ def _check_output(path: Path, force: bool, inputs: dict[str, Path | None]) -> No
 
 
 def _unlocked_key(path: Path, password_file: Path | None) -> PublicKey | PrivateKey:
-    password = _password(password_file)
+    *passwords, last = _passwords(password_file) if password_file else [None]
     unlock = partial(parse_key, read_small_file(path), name=str(path))  # It may be a pipe.
-    if password and password != password.strip():  # An editor may have added the spaces.
+    for password in passwords:
         with suppress(KeyFileError):
-            return unlock(password.strip())
+            return unlock(password)
     try:
-        return unlock(password)
+        return unlock(last)
     except PasswordNeeded as error:
         if not sys.stdin.isatty():
             raise ValueError(f"{error}; give --password-file") from None
     return unlock(getpass.getpass(f"Password for {path}: "))
 
 
-def _password(path: Path | None) -> bytes | None:
-    """The first line of the file. Spaces count, as they do for OpenSSL; the line's end does not."""
-    if path is None:
-        return None
-    password = b"".join(read_small_file(path).splitlines()[:1])
-    if not password:
+def _passwords(path: Path) -> Sequence[bytes]:
+    """What the file's first line may stand for. A new key is locked with the first of them.
+
+    That one is UTF-8 if the file is Unicode text, and otherwise the bytes as they are. Spaces
+    count, as they do for OpenSSL, but an editor may have added them.
+    """
+    content = read_small_file(path)
+    readings = [as_text(content, UNICODE).encode() or content, as_text(content).encode()]
+    # Release 0.1.0 locked keys with these if a byte-order mark was followed by broken text.
+    readings += [content.removeprefix(BOM_UTF8), content.decode("utf-16", "replace").encode()]
+    lines = [b"".join(reading.splitlines()[:1]) for reading in readings]
+    if not all(lines[:2]):
         raise ValueError(f"{path}: the first line, which must be the password, is empty")
-    return password
+    return [*filter(None, dict.fromkeys(each for line in lines for each in (line, line.strip())))]

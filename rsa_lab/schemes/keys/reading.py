@@ -1,7 +1,6 @@
 """From a key file in any common form to a key. The content tells the form; the name does not."""
 
 import base64
-import codecs
 import os
 import re
 from contextlib import suppress
@@ -17,6 +16,7 @@ from rsa_lab.schemes.keys import decoding
 from rsa_lab.schemes.keys.decoding import Block, KeyFileError, PasswordNeeded
 from rsa_lab.schemes.keys.foreign import refuse_foreign_form
 from rsa_lab.schemes.rsa import PrivateKey, PublicKey
+from rsa_lab.text import as_text
 
 MAX_FILE_BYTES = 1 << 20
 
@@ -53,7 +53,7 @@ def parse_key(content: bytes, password: str | bytes | None, name: str) -> Public
 
 
 def read_small_file(path: AnyPath) -> bytes:
-    """A key or password file, as UTF-8 with no byte-order mark if it is text."""
+    """The bytes of a key or password file."""
     with Path(path).open("rb") as file:
         return _small(file.read(MAX_FILE_BYTES + 1), os.fspath(path))
 
@@ -63,14 +63,12 @@ def _small(content: bytes, name: str) -> bytes:
         raise KeyFileError(f"{name}: not an RSA key, but made by rsa_lab.fhe; see fhe.load_key")
     if len(content) > MAX_FILE_BYTES:
         raise KeyFileError(f"{name}: a key or password file may have at most 1 MB")
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", "replace").encode()
-    return content.removeprefix(codecs.BOM_UTF8)
+    return content
 
 
 def _find_key(content: bytes, password: bytes | None) -> Any:
     # Text from a web page has invisible characters; text from JSON has its line ends escaped.
-    whole = re.sub(r"\\[rn]", "\n", re.sub("[\ufeff\u200b]", " ", content.decode(errors="replace")))
+    whole = re.sub(r"\\[rn]", "\n", re.sub("[\0\ufeff\u200b]", "", as_text(content)))
     text = "\n".join(line for line in whole.splitlines() if not _COMMENT.match(line))
     blocks = _PEM_BLOCK.findall(text)
     for suffix in ("PRIVATE KEY", "PUBLIC KEY"):
@@ -78,7 +76,7 @@ def _find_key(content: bytes, password: bytes | None) -> Any:
             return decoding.from_pem(_only([_tidy_pem(*block) for block in found]), password)
     if found := [b for b in blocks if b[0] in _CERTIFYING or b[0].endswith("CERTIFICATE REQUEST")]:
         return decoding.from_pem(_tidy_pem(*found[0]), password)
-    refuse_foreign_form(content)
+    refuse_foreign_form(content + whole.encode())  # Some forms are binary, and some are text.
     if blocks:
         raise ValueError(f"holds a PEM block of {blocks[0][0]}, which is not a key")
     if lines := _SSH_PUBLIC_KEY.findall(text):

@@ -257,6 +257,8 @@ LAYOUTS = {
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16 and a stray byte": lambda text: f"\n{text}".encode("utf-16") + b"\n",
+    "chinese around": lambda text: f"亅密钥\n{text}".encode("gbk"),
     "indented": lambda text: textwrap.indent(text, " \t\xa0").encode(),
     "blank lines": lambda text: f"\n{text}".replace("\n", " \n\n").encode(),
     "text around": lambda text: f"Clé: -----\n{text}\nRegards\n".encode("latin-1"),
