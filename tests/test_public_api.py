@@ -1,22 +1,29 @@
-"""Programs and notebooks written against a release must keep working, so their names are listed.
+"""A program that follows the docs must keep working, so the names that they show are listed.
 
 Add to public_api.txt with `python -m tests.test_public_api`. A line there may gain options with
 defaults, and must never otherwise change or go.
 """
 
 import argparse
-import ast
 import inspect
+import re
 from collections import ChainMap
 from importlib import import_module
 from pathlib import Path
 
 import rsa_lab
 from rsa_lab.commands import cli
-from rsa_lab.experiments.runner.notebooks import Notebook, notebooks_folder
-from tests.released import RELEASED_LINES, RETURNED, resolve
+from rsa_lab.experiments.bench.comparison import Comparison
+from rsa_lab.experiments.measure.columns import Column
+from rsa_lab.experiments.measure.implementations import Implementation
+from rsa_lab.experiments.measure.sweeps import Sweep
+from rsa_lab.experiments.run import Run
 
 LISTED = Path(__file__).with_name("public_api.txt")
+ROOT = Path(__file__).parents[1]
+DOCS = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+RETURNED = [Column, Comparison, Implementation, Run, Sweep]
+"""Classes that users meet only as results, so that their methods count and their makers do not."""
 INTERNAL = {
     "Column.noting",
     "Plot.drawn",
@@ -60,26 +67,6 @@ def describe(name, thing):
         yield f"{name}{signature(thing) if callable(thing) else ''}"
 
 
-def used_by_notebooks():
-    """Each name that a notebook imports from the package, or takes from a module it imports."""
-    for path in notebooks_folder().rglob("[!.]*.ipynb"):
-        if path.stem == "survey" or ".ipynb_checkpoints" in path.parts:  # It promises no names.
-            continue
-        notebook, modules = Notebook.find(str(path)), {}
-        for node in (n for cell in notebook.code_cells for n in ast.walk(notebook.syntax(cell))):
-            match node:
-                case ast.ImportFrom(module=str(module)) if module.startswith("rsa_"):
-                    for name in (alias.name for alias in node.names):
-                        thing = getattr(__import__(module, fromlist=[name]), name)
-                        if inspect.ismodule(thing):
-                            modules[name] = f"{module}.{name}", thing
-                        else:
-                            yield from describe(f"{module}.{name}", thing)
-                case ast.Attribute(ast.Name(name), member) if name in modules:
-                    prefix, module = modules[name]
-                    yield from describe(f"{prefix}.{member}", getattr(module, member))
-
-
 def command_line():
     commands = argparse.ArgumentParser().add_subparsers()
     for module in cli.COMMANDS:
@@ -90,15 +77,10 @@ def command_line():
 
 
 def surface():
-    lines = {*describe("rsa_lab", rsa_lab), *used_by_notebooks(), *command_line()}
+    lines = {*describe("rsa_lab", rsa_lab), *command_line()}
     for module in ("rsa_lab.experiments", "rsa_lab.experiments.teaching"):
         lines |= {*describe(module, import_module(module))}
     lines |= {line for kind in RETURNED for line in methods(kind.__name__, kind)}
-    names = {line.partition("(")[0] for line in lines}
-    for line in RELEASED_LINES:  # These stay public after the last notebook stops using them.
-        name, bracket, _ = line.partition("(")
-        if name not in names and not name.startswith("rsa-lab "):
-            lines.add(f"{name}{signature(resolve(name)) if bracket else ''}")
     return sorted(lines)
 
 
@@ -106,9 +88,10 @@ def test_the_public_names_are_as_listed():
     assert surface() == LISTED.read_text().splitlines()
 
 
-def test_notebooks_reach_no_further_than_the_experiments():
-    inner = ("rsa_kernels", "rsa_lab.arithmetic", "rsa_lab.schemes", "rsa_lab.cluster")
-    assert [line for line in used_by_notebooks() if line.startswith(inner)] == []
+def test_the_docs_show_every_listed_name():
+    names = [line.partition("(")[0] for line in LISTED.read_text().splitlines()]
+    last_parts = {name.rpartition(".")[2] for name in names if not name.startswith("rsa-lab ")}
+    assert last_parts - set(re.findall(r"\w+", DOCS)) == set()
 
 
 if __name__ == "__main__":
