@@ -1,18 +1,33 @@
 """The values of `-p NAME VALUE`, read as a person types them."""
 
 import ast
-import json
-from collections.abc import Mapping
+import re
+from collections.abc import Container, Mapping
 from typing import Any
 
+from rsa_lab.experiments.runner.notebooks import Notebook
+from rsa_lab.experiments.runner.parameters import LONG_INTEGER, as_json
 from rsa_lab.experiments.store.json_files import Json
+from rsa_lab.experiments.store.records import for_profile
 
 
-def overridden(parameters: Json, overrides: Mapping[str, str]) -> Json:
-    return {
-        name: parse_value(name, overrides[name], value) if name in overrides else value
-        for name, value in parameters.items()
-    }
+def parameters_for(notebook: Notebook, profile: str, overrides: Mapping[str, str]) -> Json:
+    """The parameters under this profile and these `-p`, with those that are computed from them."""
+    defaults = for_profile(notebook.given({"profile": profile}).parameters, profile)
+    asked = overridden(defaults, overrides, notebook.axes)
+    edits = {name: asked[name] for name in asked if name in overrides}
+    parameters = for_profile(notebook.given({**edits, "profile": profile}).parameters, profile)
+    return {name: value for name, value in parameters.items() if name != "profile"}
+
+
+def overridden(parameters: Json, overrides: Mapping[str, str], axes: Container[str]) -> Json:
+    """A parameter among `axes` takes several values even if it now has a single one."""
+    changed = dict(parameters)
+    for name in parameters.keys() & overrides.keys():
+        like, text = parameters[name], overrides[name]
+        several = name in axes and "," in text and not isinstance(like, list)
+        changed[name] = parse_value(name, text, [like] if several else like)
+    return changed
 
 
 def parse_value(name: str, text: str, like: Any) -> Any:
@@ -23,15 +38,19 @@ def parse_value(name: str, text: str, like: Any) -> Any:
         if not items:
             raise ValueError(f"{name} needs at least one value")
         return [parse_value(name, item, like[0] if like else None) for item in items]
-    if isinstance(like, str):
+    if _kind(like) is str:
         return text.strip("'\"")
     try:
-        value = json.loads(json.dumps(ast.literal_eval(text.title() if text.isalpha() else text)))
+        value = as_json(ast.literal_eval(text.title() if text.isalpha() else text))
     except (ValueError, SyntaxError, TypeError):
         value = text
-    kinds = (int, float) if isinstance(like, float) else (type(like),)
-    if like is not None and type(value) not in kinds:
-        raise ValueError(f"{name} takes values such as {like}, not {text!r}")
-    if type(like) in (int, float) and value <= 0 < like and name != "seed":
+    kinds = (int, float) if isinstance(like, float) else (_kind(like),)
+    if like is not None and _kind(value) not in kinds:
+        raise ValueError(f"{name} takes values such as {like!s:.60}, not {text!r}")
+    if {type(like), type(value)} <= {int, float} and value <= 0 < like and name != "seed":
         raise ValueError(f"{name} must be positive, not {text}")
     return value
+
+
+def _kind(value: Any) -> type:
+    return int if isinstance(value, str) and re.fullmatch(LONG_INTEGER, value) else type(value)

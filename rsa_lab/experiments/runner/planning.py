@@ -1,7 +1,6 @@
 """From what the user asked for to a list of tasks. Every mistake is found before any work."""
 
 import contextlib
-import json
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -16,13 +15,13 @@ from rsa_lab.experiments.measure.machine import (
     hardware_change,
 )
 from rsa_lab.experiments.present.saved import read_result
-from rsa_lab.experiments.runner.notebooks import Notebook, notebooks_folder
-from rsa_lab.experiments.runner.overrides import overridden
+from rsa_lab.experiments.runner.notebooks import Notebook, notebooks_folder, slug_of, split_items
+from rsa_lab.experiments.runner.overrides import overridden, parameters_for
 from rsa_lab.experiments.store.earlier import set_aside
 from rsa_lab.experiments.store.json_files import Json
 from rsa_lab.experiments.store.paper import paper_slugs
 from rsa_lab.experiments.store.places import STAGED, Place, refuse_links
-from rsa_lab.experiments.store.records import COMPLETE, for_profile, new_record, read_record
+from rsa_lab.experiments.store.records import COMPLETE, new_record, read_record
 from rsa_lab.experiments.store.samples import SampleLog, read_samples
 from rsa_lab.experiments.store.seals import write_record
 
@@ -61,13 +60,11 @@ class Task:
 
     @property
     def injected(self) -> Json:
-        """What papermill must set: the profile, and whatever differs from that profile."""
-        profile = self.record["profile"]
-        defaults = _defaults(self.notebook, profile)
-        # Papermill writes each name into a cell, so none is taken from a stored record.
-        stored = self.record["parameters"]
-        changed = {k: stored[k] for k, v in defaults.items() if stored.get(k, v) != v}
-        return {"profile": profile, **changed}
+        """What the notebook is given: the profile, and the parameters as the record has them."""
+        # Each name is written into a cell, so none is taken from a stored record.
+        known = self.notebook.parameters
+        stored = {k: v for k, v in self.record["parameters"].items() if k in known}
+        return {**stored, "profile": self.record["profile"]}
 
     def prepare(self) -> None:
         """Make the working folders and the record, so that `--resume` knows of this task."""
@@ -88,7 +85,7 @@ class Task:
 def plan(request: Request) -> list[Task]:
     refuse_links(request.folder)
     wanted: dict[str, list[str]] = {}
-    for name, _, items in (text.partition(":") for text in request.names):
+    for name, items in map(split_items, request.names):
         wanted.setdefault(name, []).extend(items.split(","))
     wanted = wanted or {str(path): [] for path in _default_notebooks(request)}
     notebooks = {name: Notebook.find(name) for name in wanted}
@@ -123,7 +120,7 @@ def _notebook_of(request: Request, slug: str, record: Json) -> Path:
     """The notebook that a record names, but never one that came inside a run."""
     path = (request.root / str(record.get("notebook", ""))).resolve()
     runs = [(request.root / folder).resolve() for folder in ("results", "figures")]
-    if path.name == f"{slug}.ipynb" and not any(map(path.is_relative_to, runs)):
+    if (slug_of(path), path.suffix) == (slug, ".ipynb") and not any(map(path.is_relative_to, runs)):
         return path
     return notebooks_folder() / f"{slug}.ipynb"
 
@@ -144,8 +141,6 @@ def _readable(place: Place) -> Json | None:
 
 
 def _task(request: Request, notebook: Notebook, only: list[str]) -> Task:
-    if "profile" not in notebook.parameters:
-        raise ValueError(f"{notebook.slug} has no `profile` parameter: open it in JupyterLab")
     final = Place.of(request.root, request.run, notebook.slug)
     staged = final.beside(STAGED)
     if request.resume and (begun := _readable(staged)):
@@ -154,7 +149,7 @@ def _task(request: Request, notebook: Notebook, only: list[str]) -> Task:
     if request.resume and earlier:
         return _resumed_task(request, notebook, only, final, final, earlier)
     profile = request.profile or default_profile()
-    parameters = overridden(_defaults(notebook, profile), request.overrides)
+    parameters = parameters_for(notebook, profile, request.overrides)
     record = new_record(notebook.paper, profile, parameters, "waiting", describe_setting())
     if notebook.path.parent != notebooks_folder():
         record["notebook"] = os.path.relpath(notebook.path.resolve(), request.root.resolve())
@@ -192,7 +187,7 @@ def _resumed_task(
     """What the request leaves unsaid is as it was; what it says must agree."""
     asked = {
         "profile": request.profile or record["profile"],
-        "parameters": overridden(record["parameters"], request.overrides),
+        "parameters": overridden(record["parameters"], request.overrides, notebook.axes),
         "machine": describe_machine(),
     }
     if difference := _difference(record, asked):
@@ -220,10 +215,3 @@ def _difference(earlier: Json, now: Json) -> str:
     changed = (name for name in {**before, **after} if before.get(name) != after.get(name))
     settings = (f"{name} = {before.get(name)}, not {after.get(name)}" for name in changed)
     return next(settings, "") or hardware_change(earlier["machine"], now["machine"])
-
-
-def _defaults(notebook: Notebook, profile: str) -> Json:
-    """As a record holds them: JSON has no tuples."""
-    defaults: Json = json.loads(json.dumps(for_profile(notebook.parameters, profile)))
-    del defaults["profile"]
-    return defaults
