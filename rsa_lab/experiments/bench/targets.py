@@ -8,12 +8,12 @@ from rsa_lab.arithmetic.cpu.backend import CpuBackend
 from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.cluster.trials import file_decryption_seconds
 from rsa_lab.experiments.bench.jobs import SEED, Decryptions, Exponentiations, Products
+from rsa_lab.experiments.bench.pmkrsa import multi_key_rsa
 from rsa_lab.experiments.bench.suites import MBIT, Benchmark, Suite, batch_size
 from rsa_lab.experiments.measure.columns import ColumnLike
 from rsa_lab.experiments.measure.keys import seeded_key
 from rsa_lab.experiments.measure.sweeps import Sweep
 from rsa_lab.experiments.measure.timing import Timed, Trial
-from rsa_lab.experiments.papers.liu2021.workloads import multi_key_rsa
 from rsa_lab.experiments.papers.ranks import empty_without_ranks
 from rsa_lab.experiments.papers.wang2012 import workloads as wang
 

@@ -3,8 +3,8 @@ import pytest
 
 from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.experiments import on_function
+from rsa_lab.experiments.bench.pmkrsa import multi_key_rsa
 from rsa_lab.experiments.papers.liu2021.ciphertexts import halves, with_halves
-from rsa_lab.experiments.papers.liu2021.workloads import multi_key_rsa
 from tests.experiments.papers.rehearsal import (
     NO,
     REFUTED,
