@@ -84,7 +84,6 @@ def rehearsed(folder, monkeypatch, latency, cores, **parameters):
             pass
 
     monkeypatch.setattr(workloads, "World", World)
-    monkeypatch.setattr(workloads, "physical_cores", lambda: cores)
     small = {"key_bits": 64, "new_key_bits": 256}
     return rehearse(SLUG, folder, network_of(latency), cores=cores, **small, **parameters)
 
