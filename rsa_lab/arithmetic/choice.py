@@ -1,4 +1,4 @@
-"""From the `backend=` and `threads=` arguments to a back end; for "auto", the fastest for a job.
+"""From the `backend=` and `threads=` arguments to a back end, and a method, for a job.
 
 GMP is always ready, whereas our kernels must be loaded, and the first time compiled. So jobs go to
 GMP until together they have cost that wait. Whatever the caller does next, waiting has then cost
@@ -20,7 +20,7 @@ from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.arithmetic.job import Job
 from rsa_lab.arithmetic.operands import as_integer
 from rsa_lab.arithmetic.probe import settle_rates
-from rsa_lab.arithmetic.ring import Backend
+from rsa_lab.arithmetic.ring import Backend, Choice
 from rsa_lab.arithmetic.textbook.backend import TextbookBackend
 from rsa_lab.errors import BackendUnavailable, without_compiler
 from rsa_lab.resources import usable_cpus
@@ -52,24 +52,38 @@ def choose_backend(backend: str | Backend, threads: int | None, job: Job) -> Bac
     if backend not in BACKEND_NAMES:
         raise ValueError(f"unknown backend {backend!r}: choose from {', '.join(BACKEND_NAMES)}")
     threads = thread_count(threads)
-    return fastest(job, threads) if backend == "auto" else named(backend, threads)
+    return fastest(job, threads).backend if backend == "auto" else named(backend, threads)
+
+
+def as_chosen(
+    backend: str | Backend, threads: int | None, job: Job, work: Callable[[Choice], T]
+) -> T:
+    """work(the choice of a back end and a method), for work that is exactly this job.
+
+    If `auto`'s choice is unavailable, the next best begins anew.
+    """
+    while backend == "auto":
+        chosen = fastest(job, thread_count(threads))
+        try:
+            return work(chosen)
+        except FAILURES as error:
+            rest_or_raise(chosen.backend, error)
+    try:
+        return work(choose_backend(backend, threads, job).cheapest(job))
+    except ImportError as error:
+        raise without_compiler(error) from error
 
 
 def on_backend(
     backend: str | Backend, threads: int | None, job: Job, work: Callable[[Backend], T]
 ) -> T:
-    """work(the chosen back end). If `auto`'s choice is unavailable, the next best begins anew."""
-    while True:
-        chosen = choose_backend(backend, threads, job)
-        try:
-            return work(chosen)
-        except FAILURES as error:
-            if backend == "auto" and chosen.name != "gmp":
-                rest(chosen, error)
-            elif isinstance(error, ImportError):
-                raise without_compiler(error) from error
-            else:
-                raise
+    """work(the chosen back end), for work of many steps, of which the job is only a forecast."""
+    if backend == "auto":
+        return as_chosen(backend, threads, job, lambda chosen: work(chosen.backend))
+    try:
+        return work(choose_backend(backend, threads, job))
+    except ImportError as error:
+        raise without_compiler(error) from error
 
 
 def thread_count(threads: int | None) -> int:
@@ -84,28 +98,27 @@ def named(name: str, threads: int) -> Backend:
     return _BACKENDS[name](threads)
 
 
-def fastest(job: Job, threads: int) -> Backend:
-    """The back end whose cheapest method, the one that its ring would run, is the cheapest."""
-    best = named("gmp", threads)
-    method, seconds = best.cheapest(job)
-    if seconds < CALL.value:
+def fastest(job: Job, threads: int) -> Choice:
+    """The cheapest method of all the back ends, among those whose loading has been repaid."""
+    best = named("gmp", threads).cheapest(job)
+    if best.seconds < CALL.value:
         return best
     for rival in named("cpu", threads), named("cuda", threads):
         if rival.name in _resting_until and time.monotonic() < _resting_until[rival.name]:
             continue
         try:
-            if not (_repaid(rival.name, rival.asking_seconds(), seconds) and rival.suits_auto()):
+            asking = rival.asking_seconds()
+            if not (_repaid(rival.name, asking, best.seconds) and rival.suits_auto()):
                 continue
-            offer, offered = rival.cheapest(job)
-            if offer is None:
+            if (offer := rival.cheapest(job)).method is None:
                 continue
-            load = offer.load_seconds(job, rival)
-            if settle_rates(rival, offer, seconds - load) | settle_rates(best, method, seconds):
-                (method, seconds), (offer, offered) = best.cheapest(job), rival.cheapest(job)
-            if offered < seconds and _repaid(offer, load, seconds - offered):
-                best, method, seconds = rival, offer, offered
+            load = offer.method.load_seconds(job, rival)
+            if settle_rates(offer, best.seconds - load) | settle_rates(best, best.seconds):
+                best, offer = best.backend.cheapest(job), rival.cheapest(job)
+            if (gain := best.seconds - offer.seconds) > 0 and _repaid(offer.method, load, gain):
+                best = offer
         except FAILURES as error:
-            rest(rival, error)
+            rest_or_raise(rival, error)
     return best
 
 
@@ -115,8 +128,13 @@ def _repaid(waiting_for: object, wait: float, seconds: float) -> bool:
     return not wait or _seconds_waited[waiting_for] >= wait
 
 
-def rest(backend: Backend, error: Exception) -> None:
-    """Have `auto` leave alone, for a while, a back end that raised one of FAILURES."""
+def rest_or_raise(backend: Backend, error: Exception) -> None:
+    """Have `auto` leave alone, for a while, a back end that raised one of FAILURES.
+
+    GMP is the last resort, so its error stands.
+    """
+    if backend.name == "gmp":
+        raise error
     if isinstance(error, _FAULTS):
         warnings.warn(f"auto goes on without {backend.name}: {error}", RuntimeWarning, stacklevel=2)
     _resting_until[backend.name] = time.monotonic() + RETRY_SECONDS

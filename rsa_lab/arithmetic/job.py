@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from rsa_lab.arithmetic.primitives import Primitive, Product
+
 Reduction = Literal["auto", "montgomery", "barrett"]
 
 MAX_POWER_BITS = 16_384
@@ -12,22 +14,29 @@ MAX_PRODUCT_BITS = 1 << 27
 
 
 class Job(NamedTuple):
-    operation: str
-    """The name of one of a ring's operations, or "product" for plain products of integers."""
+    primitive: type[Primitive]
     bits: int
     """The length of the modulus, or of a plain product's factors."""
     items: int
     exponent_bits: int = 0
     moduli: int = 1
-    """How many different moduli need their constants."""
+    """How many moduli the ring has."""
     reduction: Reduction = "auto"
     resident: bool = False
     """Whether operands and result stay in the ring, so that nothing is converted."""
     factor_share: float = 1.0
     """In a modular product, the length of the factors over that of the modulus."""
+    remembered: bool = False
+    """Whether a recent call had these moduli. Then their set-up is paid, or worth paying."""
+    earlier_items: int = 0
+    """In the powers of one base, how many exponents that base has had in recent calls."""
+
+    @property
+    def new_moduli(self) -> int:
+        return 0 if self.remembered else self.moduli
 
     @classmethod
     def of_products(cls, a_bits: int, b_bits: int, items: int) -> "Job":
         """A long factor times a shorter one is like several products of the shorter length."""
         short, long = (a_bits, b_bits) if a_bits < b_bits else (b_bits, a_bits)
-        return cls("product", short, items * (long // max(short, MAX_POWER_BITS) or 1), 0, 0)
+        return cls(Product, short, items * (long // max(short, MAX_POWER_BITS) or 1), 0, 0)

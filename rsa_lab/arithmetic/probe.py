@@ -7,12 +7,13 @@ import time
 from dataclasses import replace
 from functools import cache
 from timeit import repeat
-from typing import Any
 
 from rsa_kernels.cache import read_entry, write_entry
 from rsa_lab.arithmetic.job import Job
+from rsa_lab.arithmetic.method import MethodClass
+from rsa_lab.arithmetic.primitives import Power, Product
 from rsa_lab.arithmetic.rates import Rate
-from rsa_lab.arithmetic.ring import Backend, forget_estimates
+from rsa_lab.arithmetic.ring import Backend, Choice, forget_estimates
 
 REPAID_SECONDS = 2.0
 """A probe takes about a tenth of this."""
@@ -21,12 +22,14 @@ _MOST_CHANGE = 30
 _settled: set[Rate] = set()
 
 
-def settle_rates(backend: Backend, method: Any, job_seconds: float) -> bool:
-    """Take the method's rates from the cache, or measure them if the job ahead repays that.
+def settle_rates(choice: Choice, job_seconds: float) -> bool:
+    """Take the chosen method's rates from the cache, or measure them if the job ahead repays that.
 
     Returns whether any changed.
     """
-    changed = False
+    method, backend, changed = choice.method, choice.backend, False
+    if method is None:
+        return False
     for rate in method.rates:
         if rate in _settled:
             continue
@@ -49,7 +52,7 @@ def settle_rates(backend: Backend, method: Any, job_seconds: float) -> bool:
 _stored = cache(read_entry)
 
 
-def _fit(rate: Rate, job: Job, backend: Backend, method: Any) -> None:
+def _fit(rate: Rate, job: Job, backend: Backend, method: MethodClass) -> None:
     """An estimate is linear in each rate, so two points give the rate that matches a timing."""
     measured, default = _time(job, backend, method), rate.value
     estimate, rate.value = method.seconds(job, backend), 0.0
@@ -58,18 +61,20 @@ def _fit(rate: Rate, job: Job, backend: Backend, method: Any) -> None:
     rate.value = default * min(max(change, 1 / _MOST_CHANGE), _MOST_CHANGE)
 
 
-def _time(job: Job, backend: Backend, method: Any) -> float:
+def _time(job: Job, backend: Backend, method: MethodClass) -> float:
     """The best of four, from ints to ints. The first may load the kernels."""
     source, top = random.Random(0), 1 << job.bits - 1
     values = [source.getrandbits(job.bits - 1) for _ in range(job.items)]
     exponent = source.getrandbits(job.exponent_bits) | 1 << job.exponent_bits >> 1
 
     def run() -> object:
-        if job.operation == "product":
+        if job.primitive is Product and issubclass(method, Product):
             return method.product(backend, values, values[::-1])
         ring = backend.make_ring([top | values[0] | 1], "auto")
+        ring.pin(method)
         bases = ring.from_ints(values)
-        second = [exponent] if job.exponent_bits else ring.from_ints(values)
-        return ring.to_ints(getattr(ring.using(method), job.operation)(bases, second))
+        if job.primitive is Power:
+            return ring.to_ints(ring.power(bases, [exponent]))
+        return ring.to_ints(ring.multiply(bases, ring.from_ints(values)))
 
     return min(repeat(run, timer=time.perf_counter, repeat=4, number=1))

@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import iadd
-from typing import Any, SupportsIndex
+from typing import SupportsIndex
 
-from rsa_lab.arithmetic.choice import on_backend
+from rsa_lab.arithmetic.choice import as_chosen
 from rsa_lab.arithmetic.chunks import in_chunks
+from rsa_lab.arithmetic.elements import Elements, from_bytes, residues
 from rsa_lab.arithmetic.job import Job
 from rsa_lab.arithmetic.limbs import all_below
 from rsa_lab.arithmetic.operands import as_ints
-from rsa_lab.arithmetic.residues import Residues, from_bytes, power_crt, residues
-from rsa_lab.arithmetic.ring import Backend, Crt, Ring
+from rsa_lab.arithmetic.primitives import Power
+from rsa_lab.arithmetic.ring import Backend, Batch, Choice, Crt, Ring
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,7 +34,7 @@ class BlockPower:
         """The bytes that hold any block."""
         return (self.n.bit_length() + 7) // 8
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return BlockPower, (self.n, self.exponents, self.primes)
 
     def job(self, count: int) -> Job:
@@ -59,47 +60,60 @@ class BlockPower:
             bits = self.n.bit_length()
             raise ValueError(f"{name}[{index}] is not in [0, n) for this {bits}-bit key")
 
-        def work(chosen: Backend) -> list[int]:
+        def work(chosen: Choice) -> list[int]:
             powers = self.stream(
                 lambda ring, part: residues(ring, values[part]), len(values), chosen
             )
-            return reduce(iadd, map(Residues.tolist, powers), [])
+            return reduce(iadd, map(Elements.tolist, powers), [])
 
-        results = on_backend(backend, threads, self.job(len(values)), work)
+        results = as_chosen(backend, threads, self.job(len(values)), work)
         return results[0] if single else results  # type: ignore[return-value]
 
-    def of_bytes(self, data: bytes, width: int, out_width: int, backend: Backend) -> bytes:
+    def of_bytes(
+        self,
+        data: bytes,
+        width: int,
+        out_width: int,
+        backend: str | Backend,
+        threads: int | None = None,
+    ) -> bytes:
         """The powers of big-endian blocks of `width` bytes, as blocks of `out_width` bytes."""
 
-        def blocks(ring: Ring, part: slice) -> Residues:
+        def blocks(ring: Ring, part: slice) -> Elements:
             return from_bytes(ring, data[part.start * width : part.stop * width], width)
 
-        powers = self.stream(blocks, len(data) // width, backend)
-        return b"".join(chunk.to_bytes(out_width) for chunk in powers)
+        def work(chosen: Choice) -> bytes:
+            return b"".join(x.to_bytes(out_width) for x in self.stream(blocks, count, chosen))
+
+        count = len(data) // width
+        return as_chosen(backend, threads, self.job(count), work)
 
     def stream(
-        self, blocks: Callable[[Ring, slice], Residues], count: int, backend: Backend
-    ) -> Iterator[Residues]:
+        self, blocks: Callable[[Ring, slice], Elements], count: int, chosen: Choice
+    ) -> Iterator[Elements]:
         """The powers of `count` blocks, which are asked for and returned a chunk at a time."""
-        if backend not in self._rings:
+        if (rings := self._rings.get(backend := chosen.backend)) is None:
             ring = backend.make_ring([self.n], "auto")
-            self._rings[backend] = ring, ring.crt([self.primes]) if self.primes else None
-        ring, crt = self._rings[backend]
-
-        def start(part: slice) -> Residues:
-            x = blocks(ring, part)
-            return power_crt(x, self.exponents, crt) if crt else x ** self.exponents[0]
-
-        return in_chunks(start, count, self.chunk_blocks(backend))
+            rings = self._rings[backend] = ring, ring.crt([self.primes]) if self.primes else None
+        ring, crt = bound(chosen, *rings)
+        step = self.chunk_blocks(backend)
+        return in_chunks(lambda part: blocks(ring, part).power(self.exponents, crt), count, step)
 
     @cached_property
-    def _rings(self) -> dict[Backend, tuple[Ring, Crt | None]]:
+    def _rings(self) -> dict[Backend, tuple[Ring, Crt[Batch] | None]]:
         """Kept here and in no cache, so that a key's constants go with it."""
         return {}
+
+
+def bound(chosen: Choice, ring: Ring, crt: Crt[Batch] | None) -> tuple[Ring, Crt[Batch] | None]:
+    """Hand the choice for a `power_job` to the ring that exponentiates: with CRT, the primes'."""
+    if crt:
+        return ring, Crt(crt.parts.bound_to(chosen), crt.weights)
+    return ring.bound_to(chosen), None
 
 
 def power_job(bits: int, blocks: int, exponent_bits: int, keys: int, primes: int) -> Job:
     """Powers under keys of that many known primes, or 0. `bits` is a prime's length, or n's."""
     if primes:
-        return Job("power_crt", bits, blocks * primes, exponent_bits, keys * primes)
-    return Job("power", bits, blocks, exponent_bits, keys)
+        return Job(Power, bits, blocks * primes, exponent_bits, keys * primes)
+    return Job(Power, bits, blocks, exponent_bits, keys)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import BinaryIO, NamedTuple, TypeAlias
 
-from rsa_lab.arithmetic.choice import choose_backend, on_backend
+from rsa_lab.arithmetic.choice import as_chosen, choose_backend
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.schemes import key_forms, oaep
 from rsa_lab.schemes.octets import split
@@ -104,28 +104,30 @@ def capacity(key: PublicKey | PrivateKey) -> int:
 def sealing(key: PublicKey, size: int, backend: str | Backend, threads: int | None) -> Blockwise:
     """From plaintext to blocks, for a job of about `size` bytes."""
     power, width = encryption(key), capacity(key)
-    padding, job = oaep.Padding(power.width), power.job(size // width + 1)
+    padding, count = oaep.Padding(power.width), size // width + 1
 
     def seal(data: bytes) -> bytes:
-        work = partial(oaep.encrypt, split(data, width), padding, power)
-        return b"".join(on_backend(backend, threads, job, work))
+        work = partial(oaep.encrypt, blocks := split(data, width), padding, power)
+        return b"".join(as_chosen(backend, threads, power.job(max(count, len(blocks))), work))
 
-    return Blockwise(seal, width, power.chunk_blocks(choose_backend(backend, threads, job)))
+    chosen = choose_backend(backend, threads, power.job(count))
+    return Blockwise(seal, width, power.chunk_blocks(chosen))
 
 
 def unsealing(key: PrivateKey, size: int, backend: str | Backend, threads: int | None) -> Blockwise:
     """From blocks to plaintext, for a job of about `size` bytes."""
     power = decryption(key)
-    padding, job = oaep.Padding(power.width), power.job(size // power.width)
+    padding, count = oaep.Padding(power.width), size // power.width
 
     def unseal(data: bytes) -> bytes:
-        work = partial(oaep.decrypt, split(data, power.width), padding, power)
+        work = partial(oaep.decrypt, blocks := split(data, power.width), padding, power)
         try:
-            return b"".join(on_backend(backend, threads, job, work))
+            return b"".join(as_chosen(backend, threads, power.job(max(count, len(blocks))), work))
         except oaep.DecryptionError:
             raise ContainerError("is damaged: one of its blocks does not decrypt") from None
 
-    return Blockwise(unseal, power.width, power.chunk_blocks(choose_backend(backend, threads, job)))
+    chosen = choose_backend(backend, threads, power.job(count))
+    return Blockwise(unseal, power.width, power.chunk_blocks(chosen))
 
 
 def write(

@@ -12,8 +12,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from rsa_lab.arithmetic.residues import Residues, from_bytes
-from rsa_lab.arithmetic.ring import Backend, Ring
+from rsa_lab.arithmetic.elements import Elements, from_bytes
+from rsa_lab.arithmetic.ring import Choice, Ring
 from rsa_lab.schemes.blocks import BlockPower
 from rsa_lab.schemes.octets import as_bytes, as_rows, hasher_named, masks, records, split
 
@@ -83,7 +83,7 @@ class Padding:
 
 
 def encrypt(
-    messages: Sequence[bytes], padding: Padding, power: BlockPower, backend: Backend
+    messages: Sequence[bytes], padding: Padding, power: BlockPower, chosen: Choice
 ) -> list[bytes]:
     """The ciphertext of each message, under a fresh random seed."""
     for index, message in enumerate(messages):
@@ -94,16 +94,16 @@ def encrypt(
             )
     width = power.width
 
-    def padded(ring: Ring, part: slice) -> Residues:
+    def padded(ring: Ring, part: slice) -> Elements:
         chunk = messages[part]
         return from_bytes(ring, padding.pad(chunk, padding.fresh_seeds(len(chunk))), width)
 
-    powers = power.stream(padded, len(messages), backend)
+    powers = power.stream(padded, len(messages), chosen)
     return [block for chunk in powers for block in split(chunk.to_bytes(width), width)]
 
 
 def decrypt(
-    ciphertexts: Sequence[bytes], padding: Padding, power: BlockPower, backend: Backend
+    ciphertexts: Sequence[bytes], padding: Padding, power: BlockPower, chosen: Choice
 ) -> list[bytes]:
     """The message of each ciphertext, or DecryptionError."""
     width, modulus = power.width, power.n.to_bytes(power.width)
@@ -111,11 +111,11 @@ def decrypt(
         if len(ciphertext) != width or ciphertext >= modulus:
             raise DecryptionError(index)
 
-    def blocks(ring: Ring, part: slice) -> Residues:
+    def blocks(ring: Ring, part: slice) -> Elements:
         return from_bytes(ring, b"".join(ciphertexts[part]), width)
 
     messages: list[bytes] = []
-    for chunk in power.stream(blocks, len(ciphertexts), backend):
+    for chunk in power.stream(blocks, len(ciphertexts), chosen):
         found, valid = padding.unpad(chunk.to_bytes(width))
         if not valid.all():
             raise DecryptionError(len(messages) + int(valid.argmin()))

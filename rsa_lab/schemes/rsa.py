@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import SupportsIndex
 
-from rsa_lab.arithmetic.choice import on_backend
+from rsa_lab.arithmetic.choice import as_chosen
 from rsa_lab.arithmetic.operands import as_integer, as_ints
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.atomic import AnyPath
@@ -70,7 +70,7 @@ class PublicKey:
         padding = oaep.Padding(power.width, hash, mgf_hash, label)
         items, single = as_byte_strings(messages, "messages")
         work = partial(oaep.encrypt, items, padding, power)
-        results = on_backend(backend, threads, power.job(len(items)), work)
+        results = as_chosen(backend, threads, power.job(len(items)), work)
         return results[0] if single else results  # type: ignore[return-value]
 
     def verify(
@@ -93,8 +93,7 @@ class PublicKey:
         claimed, single_signature = as_byte_strings(signatures, "signatures")
         if len(items) != len(claimed):
             raise ValueError(f"there are {len(items)} messages and {len(claimed)} signatures")
-        work = partial(verify, items, claimed, code, power)
-        results = on_backend(backend, threads, power.job(len(items)), work)
+        results = verify(items, claimed, code, power, backend, threads)
         return results[0] if single and single_signature else results  # type: ignore[return-value]
 
     def save(self, path: AnyPath, *, form: str = "spki", overwrite: bool = False) -> None:
@@ -172,7 +171,7 @@ class PrivateKey:
         padding = oaep.Padding(power.width, hash, mgf_hash, label)
         items, single = as_byte_strings(ciphertexts, "ciphertexts")
         work = partial(oaep.decrypt, items, padding, power)
-        results = on_backend(backend, threads, power.job(len(items)), work)
+        results = as_chosen(backend, threads, power.job(len(items)), work)
         return results[0] if single else results  # type: ignore[return-value]
 
     def sign(
@@ -191,8 +190,7 @@ class PrivateKey:
         """
         code, root = encoding(padding, self.n.bit_length(), hash, salt_length), decryption(self)
         items, single = as_byte_strings(messages, "messages")
-        work = partial(sign, items, code, root, encryption(self))
-        results = on_backend(backend, threads, root.job(len(items)), work)
+        results = sign(items, code, root, encryption(self), backend, threads)
         return results[0] if single else results  # type: ignore[return-value]
 
     def save(

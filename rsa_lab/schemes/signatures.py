@@ -120,12 +120,13 @@ def sign(
     code: Pkcs1v15 | Pss,
     root: BlockPower,
     power: BlockPower,
-    backend: Backend,
+    backend: str | Backend,
+    threads: int | None,
 ) -> list[bytes]:
     """Each signature is raised again first: a faulty one made by CRT would give away a prime."""
     width, blocks = power.width, code.encode(messages) if messages else b""
-    signatures = root.of_bytes(blocks, width, width, backend)
-    if power.of_bytes(signatures, width, width, backend) != blocks:
+    signatures = root.of_bytes(blocks, width, width, backend, threads)
+    if power.of_bytes(signatures, width, width, backend, threads) != blocks:
         raise RuntimeError(
             "a signature failed its check, so none is returned: the key's d does not fit its e, "
             "or the hardware is faulty"
@@ -138,10 +139,11 @@ def verify(
     signatures: Sequence[bytes],
     code: Pkcs1v15 | Pss,
     power: BlockPower,
-    backend: Backend,
+    backend: str | Backend,
+    threads: int | None,
 ) -> list[bool]:
     """A signature of the wrong length or range counts as zero, whose block matches nothing."""
     width, modulus = power.width, power.n.to_bytes(power.width)
     usable = (s if len(s) == width and s < modulus else bytes(width) for s in signatures)
-    blocks = power.of_bytes(b"".join(usable), width, width, backend)
+    blocks = power.of_bytes(b"".join(usable), width, width, backend, threads)
     return code.matches(messages, blocks) if messages else []

@@ -80,7 +80,8 @@ def test_a_kernel_that_cannot_be_compiled_is_reported_as_such():
 
 def test_auto_counts_a_cold_cache(tmp_path):
     code = f"""{LONG_JOB}
-print(*(fastest(Job("power", 2048, count, 2048), 1).name for count in (600, 600)))"""
+from rsa_lab.arithmetic.primitives import Power
+print(*(fastest(Job(Power, 2048, count, 2048), 1).backend.name for count in (600, 600)))"""
     assert run(code, RSA_LAB_CACHE=str(tmp_path)).stdout.split() == ["gmp", "gmp"]
 
 

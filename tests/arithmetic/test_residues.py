@@ -17,6 +17,7 @@ from rsa_lab.arithmetic.cpu.backend import CpuBackend
 from rsa_lab.arithmetic.cpu.resident import Resident
 from rsa_lab.arithmetic.gmp.mpz import Mpz
 from rsa_lab.arithmetic.operations import multi_power
+from rsa_lab.arithmetic.primitives import Multiply
 from tests.backends import BACKENDS, FEW_BACKENDS
 from tests.contracts.residues import ResiduesContract
 
@@ -70,7 +71,7 @@ def test_an_auto_array_leaves_gmp_and_returns_for_what_only_gmp_can_do(monkeypat
     x = Residues([2, 3], n := 2**19_937 - 1)
     assert x.backend == "gmp"
     with monkeypatch.context() as patch:
-        patch.setattr(choice, "fastest", lambda job, threads: CpuBackend(threads))
+        patch.setattr(choice, "fastest", lambda job, threads: CpuBackend(threads).cheapest(job))
         assert (y := x * x).backend == "cpu"
     assert (y**100).tolist() == [4**100, 9**100 % n]
 
@@ -131,6 +132,13 @@ def test_a_fixed_bases_table_is_kept_between_calls_within_its_bound(monkeypatch)
     assert built[:4] == [3, 3, 5, 7]
 
 
+def test_a_fixed_base_takes_a_chunk_whose_exponents_are_all_zero(monkeypatch):
+    monkeypatch.setattr(CpuBackend, "methods", (fixed_base.FixedBase, *CpuBackend.methods))
+    monkeypatch.setattr(fixed_base.FixedBase, "seconds", classmethod(lambda *_: 0.0))
+    monkeypatch.setattr(CpuBackend, "chunk_items", lambda *_: 2)
+    assert rsa_lab.powmod(3, [0, 0, 4], P, backend="cpu") == [1, 1, 81]
+
+
 def test_one_long_exponent_does_not_lengthen_the_others(monkeypatch):
     work, original = [], Mpz.powers_of
     monkeypatch.setattr(
@@ -142,9 +150,9 @@ def test_one_long_exponent_does_not_lengthen_the_others(monkeypatch):
 
 
 def test_a_long_modulus_that_is_used_once_stays_with_gmp():
-    job = choice.Job("multiply", 1 << 22, 1)
+    job = choice.Job(Multiply, 1 << 22, 1)
     assert CpuBackend().cheapest(job)[1] > BACKENDS["gmp"].cheapest(job)[1]
-    again, short = job._replace(moduli=0), job._replace(moduli=0, factor_share=0.0)
+    again, short = job._replace(remembered=True), job._replace(remembered=True, factor_share=0.0)
     assert CpuBackend().cheapest(again)[1] < BACKENDS["gmp"].cheapest(again)[1]
     assert CpuBackend().cheapest(short)[1] > BACKENDS["gmp"].cheapest(short)[1]
 

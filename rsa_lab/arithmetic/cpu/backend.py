@@ -8,19 +8,21 @@ from typing import ClassVar
 from rsa_kernels.cpu.machine.unit import has_fused_multiply_add
 from rsa_lab.arithmetic.cpu import costs
 from rsa_lab.arithmetic.cpu.fixed_base import FixedBase
+from rsa_lab.arithmetic.cpu.knobs import CpuKnobs
 from rsa_lab.arithmetic.cpu.lanes import Lanes
 from rsa_lab.arithmetic.cpu.ntt import Ntt
 from rsa_lab.arithmetic.cpu.resident import Resident
-from rsa_lab.arithmetic.cpu.ring import CpuKnobs, CpuRing
+from rsa_lab.arithmetic.cpu.ring import CpuRing
 from rsa_lab.arithmetic.cpu.spread import Spread
 from rsa_lab.arithmetic.job import Reduction
+from rsa_lab.arithmetic.method import Methods
 from rsa_lab.arithmetic.rates import unfamiliar_cpu
-from rsa_lab.arithmetic.ring import Methods
+from rsa_lab.arithmetic.ring import Backend, Ring
 from rsa_lab.errors import require_compiler
 
 
 @dataclass(frozen=True)
-class CpuBackend(CpuKnobs):
+class CpuBackend(CpuKnobs, Backend):
     name = "cpu"
     methods: ClassVar[Methods] = (Lanes, Spread, FixedBase, Resident, Ntt)
     prepared_growth = 8
@@ -33,6 +35,6 @@ class CpuBackend(CpuKnobs):
     def asking_seconds(self) -> float:
         return 0.0 if "numba" in sys.modules else costs.LOAD.value
 
-    def make_ring(self, moduli: Sequence[int], reduction: Reduction) -> CpuRing:
+    def make_ring(self, moduli: Sequence[int], reduction: Reduction) -> Ring:
         require_compiler()
-        return CpuRing(self, moduli, reduction)
+        return CpuRing(self, moduli, reduction).opaque()

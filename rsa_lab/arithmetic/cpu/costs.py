@@ -11,10 +11,11 @@ from rsa_kernels.cache import is_compiled
 from rsa_kernels.cpu.machine.unit import LEAST_LONG_FOLD, MOST_SHORT_DIGITS, Unit
 from rsa_lab.arithmetic.gmp import costs as gmp
 from rsa_lab.arithmetic.job import Job
+from rsa_lab.arithmetic.primitives import Power, Product
 from rsa_lab.arithmetic.rates import Rate
 
-DIGIT_PRODUCT = Rate("a product of digits in every lane", 0.42e-9, Job("power", 2048, 16, 1024))
-TRANSFORM = Rate("a bit of a long product", 0.65e-9, Job("product", 1 << 22, 2, moduli=0))
+DIGIT_PRODUCT = Rate("a product of digits in every lane", 0.42e-9, Job(Power, 2048, 16, 1024))
+TRANSFORM = Rate("a bit of a long product", 0.65e-9, Job(Product, 1 << 22, 2, moduli=0))
 CALL = Rate("a call to our kernels, beyond one to GMP", 3e-5)
 ITEM = Rate("an item's way through Python", 1e-7)
 CONVERSION = Rate("a bit's way from an int and back", 1e-10)
@@ -49,4 +50,4 @@ def python_seconds(job: Job) -> float:
     """What surrounds the kernels: the call, each modulus's constants and each item's conversion."""
     item = ITEM.value + CONVERSION.value * job.bits
     constants = 20 * ITEM.value + 4 * item + 2 * gmp.product_seconds(job.bits)
-    return CALL.value + job.moduli * constants + job.items * item
+    return CALL.value + job.new_moduli * constants + job.items * item

@@ -8,12 +8,15 @@ import gmpy2
 import numpy as np
 
 from rsa_lab.arithmetic.cpu import costs
+from rsa_lab.arithmetic.cpu.knobs import unit_of
 from rsa_lab.arithmetic.cpu.lanes import Lanes
 from rsa_lab.arithmetic.cpu.resident import Digits, Resident
-from rsa_lab.arithmetic.cpu.ring import CpuKnobs, CpuRing
+from rsa_lab.arithmetic.host.ring import HostRing
 from rsa_lab.arithmetic.job import Job
 from rsa_lab.arithmetic.limbs import Rows, digits_of
 from rsa_lab.arithmetic.method import Method
+from rsa_lab.arithmetic.primitives import Knobs, PowersOf
+from rsa_lab.arithmetic.ring import count_exponents
 
 MAX_TABLE_BYTES = 1 << 24
 KEPT_BYTES = 1 << 26
@@ -35,24 +38,27 @@ _kept: dict[object, PowerTable] = {}
 _keeping = threading.Lock()
 
 
-class FixedBase(Method[CpuRing]):
+class FixedBase(Method[HostRing[Digits]], PowersOf[Rows]):
     load_seconds = Resident.load_seconds
 
     @classmethod
-    def can(cls, job: Job, backend: CpuKnobs) -> bool:
+    def can(cls, job: Job, backend: Knobs) -> bool:
         return Lanes.can(job, backend) and bool(_plans(job.items, job.exponent_bits, job.bits))
 
     @classmethod
-    def seconds(cls, job: Job, backend: CpuKnobs) -> float:
-        products, _ = min(_plans(job.items, job.exponent_bits, job.bits))
-        side_by_side = min(backend.simd.lanes * backend.threads, max(job.items, 1))
-        product = costs.lane_product_seconds(backend.simd, job.bits) / side_by_side
+    def seconds(cls, job: Job, backend: Knobs) -> float:
+        """A table serves later calls too, so all the exponents of its base share its cost."""
+        uses = max(job.earlier_items + job.items, 1)
+        products, _ = min(_plans(uses, job.exponent_bits, job.bits))
+        unit = unit_of(backend)
+        side_by_side = min(unit.lanes * backend.threads, max(job.items, 1))
+        product = costs.lane_product_seconds(unit, job.bits) / side_by_side
         digits = costs.ITEM.value + 14 * costs.CONVERSION.value * job.exponent_bits
-        python = costs.python_seconds(job) + 15 * costs.CALL.value + job.items * digits
-        return python + products * product
+        each = digits + (15 * costs.CALL.value + products * product) / uses
+        return costs.python_seconds(job) + job.items * each
 
     def powers_of(self, base: Rows, exponents: Sequence[int]) -> Rows:
-        bits = max(exponents).bit_length()
+        bits = max(exponents).bit_length() or 1
         entries, width, stride = self._table_for(self.ring.to_ints(base)[0], bits)
         places = -(-bits // width)
         picks = digits_of(exponents, width, places) * stride + np.arange(places)
@@ -62,8 +68,8 @@ class FixedBase(Method[CpuRing]):
 
     def _table_for(self, base: int, bits: int) -> PowerTable:
         """The kept one, until it is too short, or a wider one would by now have paid."""
-        ring, uses = self.ring, self.ring.uses_of_bases.get(base, 0)
-        key = ring.moduli[0], ring.reduction, ring.unit, base
+        ring, uses = self.ring, count_exponents(base, self.ring.moduli[0])
+        key = ring.moduli[0], ring.reduction, unit_of(ring.backend), base
         products, _ = min(_plans(uses, bits, ring.bits))
         with _keeping:
             table = _kept.pop(key, None)
@@ -80,14 +86,15 @@ class FixedBase(Method[CpuRing]):
         return table
 
     def _table(self, base: int, bits: int, width: int) -> PowerTable:
-        ring, lanes = self.ring, self.ring.unit.lanes
+        ring, lanes = self.ring, unit_of(self.ring.backend).lanes
         steps = [base]
         while len(steps) * width < bits or len(steps) % lanes:
             steps.append(int(gmpy2.powmod(steps[-1], 1 << width, ring.moduli[0])))
-        entries, step = (ring.settle(ring.from_ints(x)) for x in ([1] * len(steps), steps))
+        resident = ring.using(Resident)
+        entries, step = (resident.settle(ring.from_ints(x)) for x in ([1] * len(steps), steps))
         for _ in range(width):  # Each round doubles the digits that are covered.
-            entries = ring.concatenate([entries, ring.multiply(entries, step)])
-            step = ring.multiply(step, step)
+            entries = resident.concatenate([entries, resident.multiply(entries, step)])
+            step = resident.multiply(step, step)
         return PowerTable(entries, width, len(steps))
 
 

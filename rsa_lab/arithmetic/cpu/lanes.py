@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,43 +11,48 @@ from numpy.typing import NDArray
 from rsa_kernels.cpu.machine.unit import Workspace
 from rsa_lab.arithmetic.cpu import costs
 from rsa_lab.arithmetic.cpu.exponents import Exponents
-from rsa_lab.arithmetic.cpu.ring import CpuKnobs, CpuRing
-from rsa_lab.arithmetic.job import MAX_POWER_BITS, Job
+from rsa_lab.arithmetic.cpu.knobs import unit_of
+from rsa_lab.arithmetic.host.ring import HostRing
+from rsa_lab.arithmetic.job import Job
 from rsa_lab.arithmetic.limbs import Rows, load_converters, uses_montgomery
 from rsa_lab.arithmetic.method import PowerMethod
-from rsa_lab.arithmetic.ring import Batch, Crt
+from rsa_lab.arithmetic.primitives import Adopt, Knobs, Multiply, Power, PowersOf
 from rsa_lab.arithmetic.threads import in_pieces
+
+if TYPE_CHECKING:
+    from rsa_kernels.cpu.lanes.modulus import PackedModuli
 
 _Words = NDArray[np.uint64]
 """Named once, since a nested function's annotations are evaluated in every call."""
+_Operands = tuple[_Words, _Words, "PackedModuli", int, int]
 
 
-class Lanes(PowerMethod[CpuRing]):
+class Lanes(PowerMethod[HostRing[Rows], Rows], Adopt[Rows], Multiply[Rows]):
     """Its kernels reduce their first operand as they load it, so that one may be of any width."""
 
     rates = (costs.DIGIT_PRODUCT,)
 
     @classmethod
-    def seconds(cls, job: Job, backend: CpuKnobs) -> float:
-        unit, python = backend.simd, costs.python_seconds(job)
+    def seconds(cls, job: Job, backend: Knobs) -> float:
+        unit, python = unit_of(backend), costs.python_seconds(job)
         vectors = -(-job.items // (unit.lanes * backend.threads))
         product = vectors * costs.lane_product_seconds(unit, job.bits)
-        if job.operation.startswith("power"):
+        if job.primitive in (Power, PowersOf):
             return python + (1.2 * job.exponent_bits + 3) * product
         return 1.5 * python + 3.5 * product
 
     @classmethod
-    def load_seconds(cls, job: Job, backend: CpuKnobs) -> float:
+    def load_seconds(cls, job: Job, backend: Knobs) -> float:
         return costs.load_seconds("lanes.power")
 
-    def __init__(self, ring: CpuRing) -> None:
+    def __init__(self, ring: HostRing[Rows]) -> None:
         from rsa_kernels.cpu.lanes import power, products, windows
         from rsa_lab.arithmetic.cpu.constants import barrett_moduli, montgomery_moduli
 
         super().__init__(ring)
         load_converters()
         self._power, self._products, self._windows = power, products, windows
-        self.unit, self.digits = (unit := ring.unit), unit.digits(ring.bits)
+        self.unit, self.digits = (unit := unit_of(ring.backend)), unit.digits(ring.bits)
         if not (unit.strip_is_exact() and unit.columns_fit(self.digits)):
             raise OverflowError(f"{unit} cannot hold the sums of a {ring.bits}-bit product")
         montgomery = uses_montgomery(ring.moduli, ring.reduction)
@@ -63,9 +68,9 @@ class Lanes(PowerMethod[CpuRing]):
     def multiply(self, a: Rows, b: Rows) -> Rows:
         return self._sums_of_products(a, b, 1)
 
-    def joined(self, powers: Rows, crt: Crt) -> Rows:
+    def joined(self, powers: Rows, weights: list[Rows]) -> Rows:
         """In the whole ring: the sum of each item's weighed parts, which need not be reduced."""
-        return self._sums_of_products(powers, np.concatenate(crt.weights), len(crt.weights))
+        return self._sums_of_products(powers, np.concatenate(weights), len(weights))
 
     def _sums_of_products(self, a: Rows, b: Rows, ways: int) -> Rows:
         operands = a.view(np.uint64), b.view(np.uint64), ways, self.constants
@@ -84,26 +89,26 @@ class Lanes(PowerMethod[CpuRing]):
 
         return self._by_vectors(work, len(bases), bits + 3)
 
-    def power_crt(self, bases: Rows, exponents: Sequence[int], crt: Crt) -> Batch:
-        if crt.whole.bits > MAX_POWER_BITS:
-            return super().power_crt(bases, exponents, crt)
-        whole, ways = crt.whole.using(Lanes), len(crt.weights)
+    def power_crt(
+        self, bases: Rows, exponents: Sequence[int], whole: "Lanes", weights: list[Rows]
+    ) -> Rows:
+        """Its own ring has the factors. The bases and the result are in that of `whole`."""
+        ways = len(weights)
         copies = bases.repeat(ways, axis=0)
         if not 0 < len(copies) <= self.unit.lanes:
-            return whole.joined(self.power(copies, exponents), crt)
+            return whole.joined(self.power(copies, exponents), weights)
         operands, bits, window = self._powering(copies, exponents)
         powers = np.empty((len(copies), self.ring.limbs // 2), np.uint64)
         out = np.empty((len(bases), whole.ring.limbs // 2), np.uint64)
-        powering: Any = (powers, *operands)
         self._power.power_crt_rows(
-            powering,
-            (out, powers, np.concatenate(crt.weights).view(np.uint64), ways, whole.constants),
+            (powers, *operands),
+            (out, powers, np.concatenate(weights).view(np.uint64), ways, whole.constants),
             self._windows.room_for_steps(bits, window),
             (self._power_space(window), whole._product_space()),
         )
         return out.view(np.uint32)
 
-    def _powering(self, bases: Rows, exponents: Sequence[int]) -> tuple[Any, int, int]:
+    def _powering(self, bases: Rows, exponents: Sequence[int]) -> tuple[_Operands, int, int]:
         """The operands of power_rows, the longest exponent's bits, and the window."""
         few = len(exponents) <= self.unit.lanes
         rows, bits, window = (self._few_exponents if few else Exponents.of)(tuple(exponents))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import gmpy2
 import numpy as np
@@ -11,13 +11,18 @@ from numpy.typing import NDArray
 
 from rsa_kernels.cpu.machine.unit import Workspace
 from rsa_lab.arithmetic.cpu import costs
+from rsa_lab.arithmetic.cpu.knobs import unit_of
 from rsa_lab.arithmetic.cpu.lanes import Lanes
-from rsa_lab.arithmetic.cpu.ring import CpuKnobs, CpuRing
+from rsa_lab.arithmetic.host.ring import HostRing
 from rsa_lab.arithmetic.job import Job
 from rsa_lab.arithmetic.limbs import Rows
 from rsa_lab.arithmetic.method import Method
-from rsa_lab.arithmetic.ring import Batch, Indices
+from rsa_lab.arithmetic.primitives import Knobs, Multiply, PickedProducts
+from rsa_lab.arithmetic.ring import Indices
 from rsa_lab.arithmetic.threads import in_pieces
+
+if TYPE_CHECKING:
+    from rsa_kernels.cpu.lanes.modulus import PackedModuli
 
 _PRODUCTS_IN_A_SUM = 0.2
 
@@ -34,36 +39,40 @@ class Digits:
         return self.items
 
 
-class Resident(Method[CpuRing]):
+CpuBatch = Rows | Digits
+
+
+class Resident(Method[HostRing[Digits]], Multiply[CpuBatch], PickedProducts[CpuBatch]):
     """The ring hands it whatever has a settled operand. Others may be rows."""
 
     @classmethod
-    def can(cls, job: Job, backend: CpuKnobs) -> bool:
-        own = job.resident or job.operation in ("settle", "picked_products")
+    def can(cls, job: Job, backend: Knobs) -> bool:
+        own = job.resident or job.primitive is PickedProducts
         return own and Lanes.can(job, backend)
 
     @classmethod
-    def seconds(cls, job: Job, backend: CpuKnobs) -> float:
-        blocks = -(-job.items // (backend.simd.lanes * backend.threads))
+    def seconds(cls, job: Job, backend: Knobs) -> float:
+        blocks = -(-job.items // (unit_of(backend).lanes * backend.threads))
         products = blocks * (1 if job.moduli <= 1 else 4)
-        return costs.CALL.value + products * costs.lane_product_seconds(backend.simd, job.bits)
+        return costs.CALL.value + products * costs.lane_product_seconds(unit_of(backend), job.bits)
 
     @classmethod
-    def load_seconds(cls, job: Job, backend: CpuKnobs) -> float:
+    def load_seconds(cls, job: Job, backend: Knobs) -> float:
         return costs.load_seconds("resident.moves")
 
-    def __init__(self, ring: CpuRing) -> None:
+    def __init__(self, ring: HostRing[Digits]) -> None:
         from rsa_kernels.cpu.lanes.modulus import modulus_vectors
         from rsa_kernels.cpu.resident import chains, moves, pairwise
 
         super().__init__(ring)
         self._chains, self._moves, self._pairwise = chains, moves, pairwise
+        self._unit = unit_of(ring.backend)
         self._constants = ring.using(Lanes).constants
-        self._digits, self._lanes = self._constants.digits, ring.unit.lanes
+        self._digits, self._lanes = self._constants.digits, self._unit.lanes
         self._room = modulus_vectors(self._digits) + 2 * self._digits
-        self._product_seconds = costs.lane_product_seconds(ring.unit, ring.bits)
+        self._product_seconds = costs.lane_product_seconds(self._unit, ring.bits)
 
-    def settle(self, batch: Rows | Digits) -> Digits:
+    def settle(self, batch: CpuBatch) -> Digits:
         if isinstance(batch, Digits):
             return batch
         out = self._empty(len(batch))
@@ -78,7 +87,7 @@ class Resident(Method[CpuRing]):
     def take(self, batch: Digits, indices: Indices) -> Digits:
         return self._gathered([(batch, np.arange(len(batch))[indices])])
 
-    def concatenate(self, batches: Sequence[Batch]) -> Digits:
+    def concatenate(self, batches: Sequence[CpuBatch]) -> Digits:
         return self._gathered([(self.settle(each), np.arange(len(each))) for each in batches])
 
     def _gathered(self, parts: list[tuple[Digits, NDArray[np.int64]]]) -> Digits:
@@ -89,16 +98,16 @@ class Resident(Method[CpuRing]):
             offset += len(places)
         return out
 
-    def add(self, a: Batch, b: Batch) -> Digits:
+    def add(self, a: CpuBatch, b: CpuBatch) -> Digits:
         return self._combined(self._pairwise.ADD, _PRODUCTS_IN_A_SUM, a, b)
 
-    def subtract(self, a: Batch, b: Batch) -> Digits:
+    def subtract(self, a: CpuBatch, b: CpuBatch) -> Digits:
         return self._combined(self._pairwise.SUBTRACT, _PRODUCTS_IN_A_SUM, a, b)
 
-    def multiply(self, a: Batch, b: Batch) -> Digits:
+    def multiply(self, a: CpuBatch, b: CpuBatch) -> Digits:
         return self._combined(self._pairwise.SQUARE if a is b else self._pairwise.MULTIPLY, 1, a, b)
 
-    def _combined(self, operation: int, products: float, a: Batch, b: Batch) -> Digits:
+    def _combined(self, operation: int, products: float, a: CpuBatch, b: CpuBatch) -> Digits:
         out = self._empty(len(a))
         if len(b) < len(a) and len(b) % self._lanes:  # Only whole blocks can repeat.
             b = self.ring.take(b, np.arange(min(math.lcm(len(b), self._lanes), len(a))) % len(b))
@@ -106,7 +115,7 @@ class Resident(Method[CpuRing]):
         self._run(self._pairwise.combine, len(a), products, out.vectors, *operands)
         return out
 
-    def picked_products(self, table: Batch, picks: Indices, lengths: Indices) -> Digits:
+    def picked_products(self, table: CpuBatch, picks: Indices, lengths: Indices) -> Digits:
         order, stops = np.argsort(lengths, kind="stable"), lengths.cumsum()
         runs = np.column_stack([stops - lengths, stops])[order]
         out, picks = self._empty(len(runs)), np.ascontiguousarray(picks, np.int64)
@@ -120,7 +129,8 @@ class Resident(Method[CpuRing]):
         """Under one modulus above 1. ZeroDivisionError if some lane's chain has no inverse."""
         out, (modulus,) = self._empty(len(batch)), self.ring.moduli
 
-        def chains(*rest: Any) -> None:
+        def chains(constants: "PackedModuli", start: int, stop: int, space: Workspace) -> None:
+            rest = constants, start, stop, space
             total = self._empty(self._lanes)
             self._chains.invert_chains(out.vectors, batch.vectors, total.vectors, False, *rest)
             inverses = [int(gmpy2.invert(x, modulus)) for x in self.ring.to_ints(total)]
@@ -133,20 +143,20 @@ class Resident(Method[CpuRing]):
     def _empty(self, items: int) -> Digits:
         """One vector more than the blocks take is lost to alignment."""
         vectors = -(-items // self._lanes) * self._digits + 1
-        return Digits(np.empty(vectors, self.ring.unit.dtype), items, self)
+        return Digits(np.empty(vectors, self._unit.dtype), items, self)
 
     def _run(
         self,
         kernel: Callable[..., None],
         items: int,
         products: float,
-        *operands: Any,
+        *operands: object,
         least_seconds: float = 0.0,
     ) -> None:
         """The kernel over all the blocks. A job under `least_seconds` stays on one thread."""
 
         def work(start: int, stop: int) -> None:
-            kernel(*operands, self._constants, start, stop, self.ring.unit.workspace(self._room))
+            kernel(*operands, self._constants, start, stop, self._unit.workspace(self._room))
 
         blocks, each = -(-items // self._lanes), products * self._product_seconds
         threads = self.ring.backend.threads if blocks * each >= least_seconds else 1

@@ -8,57 +8,59 @@ import numpy as np
 from rsa_kernels.cpu.machine.unit import Unit
 from rsa_lab.arithmetic.cpu import costs
 from rsa_lab.arithmetic.cpu.exponents import Exponents
+from rsa_lab.arithmetic.cpu.knobs import unit_of
 from rsa_lab.arithmetic.cpu.lanes import Lanes
-from rsa_lab.arithmetic.cpu.ring import CpuKnobs, CpuRing
-from rsa_lab.arithmetic.job import MAX_POWER_BITS, Job
+from rsa_lab.arithmetic.host.ring import HostRing
+from rsa_lab.arithmetic.job import Job
 from rsa_lab.arithmetic.limbs import LIMB_BITS, Rows, limb_count
 from rsa_lab.arithmetic.method import PowerMethod
-from rsa_lab.arithmetic.ring import Batch, Crt
+from rsa_lab.arithmetic.primitives import Knobs
 from rsa_lab.arithmetic.threads import in_pieces
 
 
-class Spread(PowerMethod[CpuRing]):
+class Spread(PowerMethod[HostRing[Rows], Rows]):
     rates = (costs.DIGIT_PRODUCT,)
 
     @classmethod
-    def can(cls, job: Job, backend: CpuKnobs) -> bool:
+    def can(cls, job: Job, backend: Knobs) -> bool:
         """It reduces by table, so it is not for a caller who has named a reduction."""
-        few = 0 < job.items < backend.simd.lanes * backend.threads
+        few = 0 < job.items < unit_of(backend).lanes * backend.threads
         return few and job.reduction == "auto" and super().can(job, backend)
 
     @classmethod
-    def seconds(cls, job: Job, backend: CpuKnobs) -> float:
+    def seconds(cls, job: Job, backend: Knobs) -> float:
+        unit = unit_of(backend)
         products = -(-job.items // backend.threads) * (1.2 * job.exponent_bits + 15)
         row = 4 * costs.ITEM.value + 3 * costs.CONVERSION.value * job.bits
-        folds = costs.CALL.value / 2 + job.moduli * backend.simd.spread_digits(job.bits) * row
-        return costs.python_seconds(job) + folds + products * _product(backend.simd, job.bits)
+        folds = costs.CALL.value / 2 + job.moduli * unit.spread_digits(job.bits) * row
+        return costs.python_seconds(job) + folds + products * _product(unit, job.bits)
 
     @classmethod
-    def load_seconds(cls, job: Job, backend: CpuKnobs) -> float:
+    def load_seconds(cls, job: Job, backend: Knobs) -> float:
         return costs.load_seconds("spread.power")
 
-    def __init__(self, ring: CpuRing) -> None:
+    def __init__(self, ring: HostRing[Rows]) -> None:
         from rsa_kernels.cpu.lanes import windows
         from rsa_kernels.cpu.spread import power
         from rsa_lab.arithmetic.cpu.constants import fold_table
 
         super().__init__(ring)
         self._kernels, self._windows = power, windows
-        self._folds = fold_table(ring.moduli, ring.unit, ring.unit.spread_digits(ring.bits))
+        self.unit = unit = unit_of(ring.backend)
+        self._folds = fold_table(ring.moduli, unit, unit.spread_digits(ring.bits))
         self._exponents = lru_cache(maxsize=2)(Exponents.of)
 
-    def power(self, bases: Rows, exponents: Sequence[int]) -> Batch:
+    def power(self, bases: Rows, exponents: Sequence[int]) -> Rows:
         return self.ring.using(Lanes).adopt(self._unreduced(bases, exponents))
 
-    def power_crt(self, bases: Rows, exponents: Sequence[int], crt: Crt) -> Batch:
-        if crt.whole.bits > MAX_POWER_BITS:
-            return super().power_crt(bases, exponents, crt)
-        powers = self._unreduced(bases.repeat(len(crt.weights), axis=0), exponents)
-        return crt.whole.using(Lanes).joined(powers, crt)
+    def power_crt(
+        self, bases: Rows, exponents: Sequence[int], whole: Lanes, weights: list[Rows]
+    ) -> Rows:
+        return whole.joined(self._unreduced(bases.repeat(len(weights), axis=0), exponents), weights)
 
     def _unreduced(self, bases: Rows, exponents: Sequence[int]) -> Rows:
         """The powers, wider than the ring's rows. The kernel needs a first bit, and short bases."""
-        ring, unit = self.ring, self.ring.unit
+        ring, unit = self.ring, self.unit
         if min(exponents) == 0 or bases.shape[1] * LIMB_BITS > 2 * ring.bits + 64:
             return ring.using(Lanes).power(bases, exponents)
         rows, bits, window = self._exponents(tuple(exponents[: len(bases)]))

@@ -28,7 +28,7 @@ _VECTORS_PER_THREAD = 1 << 16
 """With less to do, starting a thread for each stage of one product costs more than it gains."""
 
 
-class CpuTransform(Transform):
+class CpuTransform(Transform[Vectors, Vectors]):
     seconds_per_bit = 2e-10
     wraps = True
 

@@ -13,7 +13,7 @@ from rsa_lab.arithmetic.cuda.ring import CudaKnobs
 from rsa_lab.arithmetic.cuda.rns.method import Rns
 from rsa_lab.arithmetic.cuda.runtime.card import find_card
 from rsa_lab.arithmetic.cuda.runtime.device import current_device
-from rsa_lab.arithmetic.ring import Methods
+from rsa_lab.arithmetic.method import Methods
 from rsa_lab.resources import cpu_model
 
 _CHUNK_BYTES = 1 << 25

@@ -9,6 +9,7 @@ from rsa_lab.arithmetic.cuda.runtime.card import Card, find_card
 from rsa_lab.arithmetic.cuda.runtime.device import current_device
 from rsa_lab.arithmetic.cuda.shapes import best_window, power_products, shapes_for
 from rsa_lab.arithmetic.job import Job
+from rsa_lab.arithmetic.primitives import Multiply, Power, Product
 from rsa_lab.arithmetic.rates import Rate
 
 MULTIPLIES_PER_CLOCK = 32
@@ -17,10 +18,10 @@ MULTIPLIES_PER_CLOCK = 32
 PEAK_KERNEL = Kernel("peak", "multiplies", (16,))
 
 # Each default errs against the GPU. None was measured on a card, so every card is probed.
-LAUNCH = Rate("a launch, with its allocation", 6e-5, Job("multiply", 256, 1))
-HOST_LIMB = Rate("a limb's way to the card and back", 1e-8, Job("power", 2048, 20_000, 2))
-SLOWDOWN = Rate("the ceiling over the kernels' rate", 2.5, Job("power", 2048, 10_000, 2048))
-HOST_BIT = Rate("a bit of a long factor, likewise", 1e-9, Job("product", 1 << 20, 16, moduli=0))
+LAUNCH = Rate("a launch, with its allocation", 6e-5, Job(Multiply, 256, 1))
+HOST_LIMB = Rate("a limb's way to the card and back", 1e-8, Job(Power, 2048, 20_000, 2))
+SLOWDOWN = Rate("the ceiling over the kernels' rate", 2.5, Job(Power, 2048, 10_000, 2048))
+HOST_BIT = Rate("a bit of a long factor, likewise", 1e-9, Job(Product, 1 << 20, 16, moduli=0))
 BUTTERFLY = Rate("instructions for a point in a level of the transform", 50)
 START = Rate("starting the driver, or loading compiled kernels", 1.5)
 COMPILE = Rate("compiling a family of kernels", 15.0)

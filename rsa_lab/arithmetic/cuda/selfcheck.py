@@ -3,13 +3,16 @@
 import math
 import random
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
+from rsa_lab.arithmetic.base_ring import B
 from rsa_lab.arithmetic.cuda import rows
+from rsa_lab.arithmetic.cuda.ring import CudaRing
+from rsa_lab.arithmetic.cuda.rows import DeviceRows
 from rsa_lab.arithmetic.gmp.backend import GmpBackend
-from rsa_lab.arithmetic.ring import Ring
+from rsa_lab.arithmetic.primitives import PickedProducts
+from rsa_lab.arithmetic.ring import RingOf
 from rsa_lab.arithmetic.stress import stressing_moduli, stressing_residues
 
 _RESIDUES_EACH = 3
@@ -28,7 +31,7 @@ def check_moduli(bits: int, *, odd: bool) -> list[int]:
     return [ones, runs, scrambled, stressing_moduli(bits - 37, 3, source, odd=odd)[-1]]
 
 
-def check_ring(ring: Ring, description: str) -> None:
+def check_ring(ring: CudaRing, description: str) -> None:
     """Compare every operation with gmpy2's, on operands that make carries ripple."""
     source, oracle = random.Random(0), GmpBackend().make_ring(ring.moduli, "auto")
 
@@ -40,7 +43,7 @@ def check_ring(ring: Ring, description: str) -> None:
     width = -(-ring.bits // 8) + 5  # Longer than a row, so that reducing takes a sum.
     data = b"".join(x.to_bytes(width - 5) + source.randbytes(5) for x in reversed(a))
 
-    def results(of: Ring) -> dict[str, Any]:
+    def results(of: RingOf[B]) -> dict[str, object]:
         x, y = of.from_ints(a), of.from_ints(b)
         return {
             "add": of.to_ints(of.add(x, y)),
@@ -56,7 +59,7 @@ def check_ring(ring: Ring, description: str) -> None:
     require_agreement(found, expected, description)
 
 
-def check_runs(ring: Ring, method: Any, description: str) -> None:
+def check_runs(ring: CudaRing, method: PickedProducts[DeviceRows], description: str) -> None:
     """Compare products of runs of different lengths with Python's. The ring has one modulus."""
     (modulus,), lengths = ring.moduli, np.array([3, 0, 1, 2])
     table = stressing_residues(modulus, 12, random.Random(0))[-6:]
@@ -66,7 +69,9 @@ def check_runs(ring: Ring, method: Any, description: str) -> None:
     require_agreement({"runs": ring.to_ints(found)}, {"runs": expected}, description)
 
 
-def require_agreement(found: dict[str, Any], expected: dict[str, Any], description: str) -> None:
+def require_agreement(
+    found: dict[str, object], expected: dict[str, object], description: str
+) -> None:
     """SelfCheckFailed, naming each operation whose results are not gmpy2's."""
     if wrong := [name for name in expected if found[name] != expected[name]]:
         raise SelfCheckFailed(

@@ -7,8 +7,9 @@ from typing import ClassVar
 from rsa_lab.arithmetic.gmp.mpz import Mpz
 from rsa_lab.arithmetic.gmp.ring import GmpRing
 from rsa_lab.arithmetic.job import Reduction
+from rsa_lab.arithmetic.method import Methods
 from rsa_lab.arithmetic.rates import unfamiliar_cpu
-from rsa_lab.arithmetic.ring import Backend, Methods
+from rsa_lab.arithmetic.ring import Backend, Ring
 
 
 @dataclass(frozen=True)
@@ -17,5 +18,5 @@ class GmpBackend(Backend):
     methods: ClassVar[Methods] = (Mpz,)
     unfamiliar_hardware = staticmethod(unfamiliar_cpu)
 
-    def make_ring(self, moduli: Sequence[int], reduction: Reduction) -> GmpRing:
-        return GmpRing(self, moduli, reduction)
+    def make_ring(self, moduli: Sequence[int], reduction: Reduction) -> Ring:
+        return GmpRing(self, moduli, reduction).opaque()

@@ -1,10 +1,11 @@
 """What GMP takes, in seconds. The defaults are those of a 3 GHz Zen 5."""
 
 from rsa_lab.arithmetic.job import Job
+from rsa_lab.arithmetic.primitives import Power, PowersOf, Product
 from rsa_lab.arithmetic.rates import Rate
 
-MODULAR_PRODUCT = Rate("a 1024-bit product inside a power", 2.1e-7, Job("power", 2048, 4, 1024))
-LONG_PRODUCT = Rate("a bit of a 1-Mbit product", 4.2e-9, Job("product", 1 << 20, 2, moduli=0))
+MODULAR_PRODUCT = Rate("a 1024-bit product inside a power", 2.1e-7, Job(Power, 2048, 4, 1024))
+LONG_PRODUCT = Rate("a bit of a 1-Mbit product", 4.2e-9, Job(Product, 1 << 20, 2, moduli=0))
 ITEM = Rate("an item's way through Python", 1.2e-7)
 CONVERSION = Rate("a bit's way from an int and back", 5e-10)
 
@@ -23,11 +24,11 @@ def plain_product_seconds(bits: int) -> float:
 
 
 def seconds(job: Job, threads: int) -> float:
-    if job.operation.startswith("power"):
+    if job.primitive in (Power, PowersOf):
         each = 1.7 * ITEM.value + (1.1 * job.exponent_bits + 3) * product_seconds(job.bits)
         return each * -(-job.items // threads)
     long = job.bits > LONGEST_UNTHREADED // 2
-    if job.operation == "product":
+    if job.primitive is Product:
         each = plain_product_seconds(job.bits)
     elif long:
         each = 3 * job.factor_share * plain_product_seconds(job.bits)

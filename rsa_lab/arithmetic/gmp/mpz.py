@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from itertools import chain, compress, cycle, islice
-from typing import Any, SupportsInt
+from typing import SupportsInt
 
 import gmpy2
 from gmpy2 import mpz
@@ -15,7 +15,8 @@ from rsa_lab.arithmetic.gmp.costs import LONGEST_UNTHREADED, plain_product_secon
 from rsa_lab.arithmetic.gmp.ring import GmpRing, Mpzs
 from rsa_lab.arithmetic.job import Job
 from rsa_lab.arithmetic.method import PowerMethod
-from rsa_lab.arithmetic.ring import Backend, Choices, Indices
+from rsa_lab.arithmetic.primitives import Knobs, Multiply, PickedProducts, Product, Sums
+from rsa_lab.arithmetic.ring import Choices, Indices
 from rsa_lab.arithmetic.threads import in_pieces
 
 _LEAST_THREADED_SECONDS = 2e-5
@@ -24,15 +25,17 @@ _LEAST_ROUNDS = 8
 """With fewer rounds of the moduli for each thread, single items share the work more evenly."""
 
 
-class Mpz(PowerMethod[GmpRing]):
+class Mpz(
+    PowerMethod[GmpRing, Mpzs], Multiply[Mpzs], PickedProducts[Mpzs], Sums[Mpzs, Mpzs], Product
+):
     rates = (costs.MODULAR_PRODUCT, costs.LONG_PRODUCT)
 
     @classmethod
-    def can(cls, job: Job, backend: Backend) -> bool:
+    def can(cls, job: Job, backend: Knobs) -> bool:
         return True
 
     @classmethod
-    def seconds(cls, job: Job, backend: Backend) -> float:
+    def seconds(cls, job: Job, backend: Knobs) -> float:
         return costs.seconds(job, backend.threads)
 
     def multiply(self, a: Mpzs, b: Mpzs) -> Mpzs:
@@ -55,10 +58,13 @@ class Mpz(PowerMethod[GmpRing]):
     def subset_sums(self, batch: Mpzs, chosen: Choices) -> Mpzs:
         return self.ring.adopt([sum(compress(batch, row)) for row in chosen.tolist()])
 
+    def prepare(self, batch: Mpzs) -> Mpzs:
+        return batch
+
     def sums_of_products(self, left: Mpzs, right: Mpzs, chosen: Choices) -> Mpzs:
         (modulus,) = self.ring.mpz_moduli
 
-        def one_sum(k: int) -> Any:
+        def one_sum(k: int) -> mpz:
             rows = zip(left, chosen[k].tolist(), strict=True)
             return sum(x * sum(compress(right, row)) for x, row in rows if any(row)) % modulus
 
@@ -103,7 +109,7 @@ class Mpz(PowerMethod[GmpRing]):
         )
 
     @classmethod
-    def product(cls, backend: Backend, a: Sequence[int], b: Sequence[int]) -> list[int]:
+    def product(cls, backend: Knobs, a: Sequence[int], b: Sequence[int]) -> list[int]:
         bits = max(b, default=0).bit_length()
         if bits <= LONGEST_UNTHREADED:
             return list(map(int, map(gmpy2.mul, a, cycle(b))))
@@ -111,12 +117,12 @@ class Mpz(PowerMethod[GmpRing]):
         return _on_threads(lambda i: int(gmpy2.mul(a[i], b[i % len(b)])), len(a), backend, seconds)
 
     @classmethod
-    def staged_product(cls, backend: Backend, a: int, b: int) -> Callable[[], SupportsInt]:
+    def staged_product(cls, backend: Knobs, a: int, b: int) -> Callable[[], SupportsInt]:
         return partial(gmpy2.mul, mpz(a), mpz(b))
 
 
 def _on_threads(
-    item: Callable[[int], Any], count: int, backend: Backend, seconds_each: float
+    item: Callable[[int], mpz], count: int, backend: Knobs, seconds_each: float
 ) -> Mpzs:
     """item(0), ..., item(count - 1), with the GIL released inside GMP."""
 
@@ -129,7 +135,7 @@ def _on_threads(
 
 
 def by_shares(
-    powers: Callable[[Sequence[Any]], Mpzs], items: Sequence[Any], threads: int, seconds_each: float
+    powers: Callable[[Sequence[int]], Mpzs], items: Sequence[int], threads: int, seconds_each: float
 ) -> Mpzs:
     """One of gmpy2's list functions, which release the GIL by themselves, over all the items."""
     pieces = in_pieces(

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from itertools import chain, cycle
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from gmpy2 import mpz
 
 from rsa_lab.arithmetic.job import Reduction
-from rsa_lab.arithmetic.ring import Backend, Indices, Ring
+from rsa_lab.arithmetic.ring import Backend, Indices, RingOf
 
-Mpzs: TypeAlias = list[Any]
+Mpzs: TypeAlias = list[mpz]
 
 
-class GmpRing(Ring):
+class GmpRing(RingOf[Mpzs]):
     """Batches are lists of mpz. Sums need no method."""
 
     def __init__(self, backend: Backend, moduli: Sequence[int], reduction: Reduction) -> None:

@@ -3,29 +3,30 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, NamedTuple, SupportsInt
+from typing import Generic, NamedTuple, SupportsInt
 
 import numpy as np
 
 from rsa_lab.arithmetic.host.barrett import BarrettLayout, layouts_of
 from rsa_lab.arithmetic.host.ring import HostRing
 from rsa_lab.arithmetic.host.terms import exact_parts
-from rsa_lab.arithmetic.host.transform import Limbs, Transform, as_limbs
+from rsa_lab.arithmetic.host.transform import K, Limbs, Transform, as_limbs
 from rsa_lab.arithmetic.job import MAX_POWER_BITS, Job
 from rsa_lab.arithmetic.limbs import LIMB_BITS, Rows, unpack_ints
 from rsa_lab.arithmetic.method import Method
-from rsa_lab.arithmetic.ring import Backend, Choices
+from rsa_lab.arithmetic.primitives import Adopt, Knobs, Multiply, P, Product, Sums
+from rsa_lab.arithmetic.ring import Choices
 
 _SUMS_AT_A_TIME = 8
 
 
-class Reducer:
+class Reducer(Generic[K, P]):
     """One modulus d, with the transforms of d and of its reciprocal.
 
     As t - q·d < 2d, the product q·d is needed only modulo some 2^K - 1 above 2d.
     """
 
-    def __init__(self, layout: BarrettLayout, kind: type[Transform], threads: int) -> None:
+    def __init__(self, layout: BarrettLayout, kind: type[Transform[K, P]], threads: int) -> None:
         self._layout, self.limbs = layout, (limbs := layout.limbs)
         self._modulus = as_limbs(layout.modulus)[:limbs]
         self.transform = kind.of_at_least(LIMB_BITS * (2 * limbs + 7))
@@ -63,25 +64,27 @@ class Reducer:
         return remainder
 
 
-class HostNtt(Method[HostRing]):
+class HostNtt(
+    Method[HostRing[Rows]], Adopt[Rows], Multiply[Rows], Sums[Rows, P], Product, Generic[K, P]
+):
     """It reduces by Barrett's method whatever `reduction` says, and does not exponentiate."""
 
     @staticmethod
     @abstractmethod
-    def kind() -> type[Transform]:
+    def kind() -> type[Transform[K, P]]:
         """The transform, whose kernels are loaded by this call."""
 
     @classmethod
-    def can(cls, job: Job, backend: Backend) -> bool:
-        return job.operation == "product" or job.bits > MAX_POWER_BITS
+    def can(cls, job: Job, backend: Knobs) -> bool:
+        return job.primitive is Product or job.bits > MAX_POWER_BITS
 
-    def __init__(self, ring: HostRing) -> None:
+    def __init__(self, ring: HostRing[Rows]) -> None:
         super().__init__(ring)
         self._threads = threads = ring.backend.threads
         self._reducers = [Reducer(each, self.kind(), threads) for each in layouts_of(ring.moduli)]
 
     @classmethod
-    def product(cls, backend: Backend, a: Sequence[int], b: Sequence[int]) -> list[int]:
+    def product(cls, backend: Knobs, a: Sequence[int], b: Sequence[int]) -> list[int]:
         def one(i: int, threads: int) -> int:
             return int(cls._staged(a[i], b[i % len(b)], threads)())
 
@@ -89,7 +92,7 @@ class HostNtt(Method[HostRing]):
         return cls.kind().each(one, len(a), bits, backend.threads)
 
     @classmethod
-    def staged_product(cls, backend: Backend, a: int, b: int) -> Callable[[], SupportsInt]:
+    def staged_product(cls, backend: Knobs, a: int, b: int) -> Callable[[], SupportsInt]:
         return cls._staged(a, b, backend.threads)
 
     @classmethod
@@ -113,7 +116,7 @@ class HostNtt(Method[HostRing]):
                 len(a),
             )
 
-        def product(i: int, by: Reducer, threads: int) -> Limbs:
+        def product(i: int, by: Reducer[K, P], threads: int) -> Limbs:
             x = a[i]
             y = x if a is b else b[i % len(b)]
             return by.reduce(by.transform.multiply(x, y, threads), threads)
@@ -126,15 +129,15 @@ class HostNtt(Method[HostRing]):
             row[: by.limbs] = by.add_up(batch, subset)
         return rows
 
-    def prepare(self, batch: Rows) -> Any:
+    def prepare(self, batch: Rows) -> P:
         return self._reducers[0].transform.prepare(batch, self._threads)
 
-    def sums_of_products(self, left: Any, right: Any, chosen: Choices) -> Rows:
+    def sums_of_products(self, left: P, right: P, chosen: Choices) -> Rows:
         """Add in transformed form, then go back and reduce once for each sum."""
         parts = exact_parts(chosen, self.kind().most_terms(self.ring.bits))
         return reduce(self.ring.add, (self._exact_sums(left, right, part) for part in parts))
 
-    def _exact_sums(self, left: Any, right: Any, chosen: Choices) -> Rows:
+    def _exact_sums(self, left: P, right: P, chosen: Choices) -> Rows:
         rows = np.zeros((len(chosen), self.ring.limbs), np.uint32)
         wanted = np.flatnonzero(chosen.any(axis=(1, 2)))
         transform, threads = self._reducers[0].transform, self._threads
@@ -149,7 +152,7 @@ class HostNtt(Method[HostRing]):
     def _reduced(self, numbers: list[Limbs]) -> Rows:
         return self._rows(lambda i, by, threads: by.reduce(numbers[i], threads), len(numbers))
 
-    def _rows(self, residue: Callable[[int, Reducer, int], Limbs], count: int) -> Rows:
+    def _rows(self, residue: Callable[[int, Reducer[K, P], int], Limbs], count: int) -> Rows:
         """The batch of residue(i, the reducer of item i, its threads)."""
         rows, reducers = np.zeros((count, self.ring.limbs), np.uint32), self._reducers
 

@@ -1,7 +1,8 @@
 """Batches as rows of limbs in host memory."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from functools import cached_property
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -15,44 +16,50 @@ from rsa_lab.arithmetic.limbs import (
     unpack_bytes,
     unpack_ints,
 )
-from rsa_lab.arithmetic.ring import Backend, Batch, Indices, Ring
+from rsa_lab.arithmetic.ring import Backend, Indices, RingOf
+
+S = TypeVar("S", bound=Sized)
+"""The type of a settled batch: Rows again, unless a subclass has a better form."""
 
 
-class HostRing(Ring):
+class HostRing(RingOf[Rows | S]):
     """Rows are fully reduced, and have `limbs` limbs. Sums need no method."""
 
     def __init__(self, backend: Backend, moduli: Sequence[int], reduction: Reduction) -> None:
         super().__init__(backend, moduli, reduction)
         self.limbs = limb_count(self.bits)
 
+    def unsettle(self, batch: Rows | S) -> Rows:
+        return cast(Rows, batch)
+
     def from_ints(self, values: Sequence[int]) -> Rows:
         return pack_ints(reduced(values, self.moduli), self.limbs)
 
-    def to_ints(self, batch: Rows) -> list[int]:
-        return unpack_ints(batch)
+    def to_ints(self, batch: Rows | S) -> list[int]:
+        return unpack_ints(self.unsettle(batch))
 
-    def from_bytes(self, data: bytes, width: int) -> Batch:
+    def from_bytes(self, data: bytes, width: int) -> Rows | S:
         return self.adopt(pack_bytes(data, width, limb_count(8 * width)))
 
-    def to_bytes(self, batch: Rows, width: int) -> bytes:
-        return unpack_bytes(batch, width)
+    def to_bytes(self, batch: Rows | S, width: int) -> bytes:
+        return unpack_bytes(self.unsettle(batch), width)
 
-    def take(self, batch: Rows, indices: Indices) -> Rows:
-        return batch.take(indices, axis=0)
+    def take(self, batch: Rows | S, indices: Indices) -> Rows | S:
+        return self.unsettle(batch).take(indices, axis=0)
 
-    def concatenate(self, batches: Sequence[Rows]) -> Rows:
-        return np.concatenate(batches)
+    def concatenate(self, batches: Sequence[Rows | S]) -> Rows | S:
+        return np.concatenate(list(map(self.unsettle, batches)))
 
-    def add(self, a: Rows, b: Rows) -> Rows:
+    def add(self, a: Rows | S, b: Rows | S) -> Rows | S:
         from rsa_kernels.textbook.sums import add_rows
 
-        add_rows(total := a.copy(), b, self.modulus_rows)
+        add_rows(total := self.unsettle(a).copy(), self.unsettle(b), self.modulus_rows)
         return total
 
-    def subtract(self, a: Rows, b: Rows) -> Rows:
+    def subtract(self, a: Rows | S, b: Rows | S) -> Rows | S:
         from rsa_kernels.textbook.sums import subtract_rows
 
-        subtract_rows(difference := a.copy(), b, self.modulus_rows)
+        subtract_rows(difference := self.unsettle(a).copy(), self.unsettle(b), self.modulus_rows)
         return difference
 
     @cached_property

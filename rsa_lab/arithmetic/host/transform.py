@@ -4,16 +4,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import chain
-from typing import Any, ClassVar, Self, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rsa_lab.arithmetic.limbs import Rows, limb_count, pack_ints
+from rsa_lab.arithmetic.primitives import P
 from rsa_lab.arithmetic.ring import Choices
 from rsa_lab.arithmetic.threads import in_pieces
 
 T = TypeVar("T")
+K = TypeVar("K")
+"""A factor in the form that `keep` gives."""
 Limbs = NDArray[np.uint32]
 """One number, least significant limb first."""
 
@@ -21,7 +24,7 @@ SECONDS_PER_THREAD = 0.002
 """With less to do, a new thread's cold caches and fresh memory cost more than it gains."""
 
 
-class Transform(ABC):
+class Transform(ABC, Generic[K, P]):
     """Multiplies modulo 2^bits - 1. Factors are below 2^(bits - 1), and results have all `bits`.
 
     A product below the modulus is therefore exact. One that wraps round to zero may be all ones.
@@ -37,7 +40,7 @@ class Transform(ABC):
 
     @classmethod
     def of_at_least(cls, bits: int) -> Self:
-        return _remembered(cls, cls.rounded_up(bits))  # type: ignore[no-any-return]
+        return _remembered(cls, cls.rounded_up(bits))  # type: ignore[return-value]
 
     @staticmethod
     @abstractmethod
@@ -50,22 +53,22 @@ class Transform(ABC):
         """How many products of `bits`-bit factors are sure to add up exactly."""
 
     @abstractmethod
-    def keep(self, number: Limbs, threads: int) -> Any:
+    def keep(self, number: Limbs, threads: int) -> K:
         """The transform of a factor that will be used again."""
 
     @abstractmethod
-    def times_kept(self, number: Limbs, kept: Any, threads: int) -> Limbs:
+    def times_kept(self, number: Limbs, kept: K, threads: int) -> Limbs:
         """The product with such a factor."""
 
     def multiply(self, a: Limbs, b: Limbs, threads: int) -> Limbs:
         return self.times_kept(a, self.keep(b, threads), threads)
 
     @abstractmethod
-    def prepare(self, rows: Rows, threads: int) -> Any:
+    def prepare(self, rows: Rows, threads: int) -> P:
         """The transforms of a batch, laid out for `sums_of_products`."""
 
     @abstractmethod
-    def sums_of_products(self, left: Any, right: Any, chosen: Choices, threads: int) -> list[Limbs]:
+    def sums_of_products(self, left: P, right: P, chosen: Choices, threads: int) -> list[Limbs]:
         """As the ring's method, but not reduced, and for at most `most_terms` in each sum."""
 
     @classmethod
@@ -95,5 +98,5 @@ def as_limbs(value: int) -> Limbs:
 
 
 @lru_cache(maxsize=8)
-def _remembered(kind: Callable[[int], Transform], bits: int) -> Any:
+def _remembered(kind: Callable[[int], object], bits: int) -> object:
     return kind(bits)

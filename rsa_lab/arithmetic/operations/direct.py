@@ -18,6 +18,7 @@ from rsa_lab.arithmetic.cpu.costs import CALL
 from rsa_lab.arithmetic.gmp import costs
 from rsa_lab.arithmetic.gmp.mpz import by_shares
 from rsa_lab.arithmetic.job import MAX_PRODUCT_BITS, Job
+from rsa_lab.arithmetic.primitives import Multiply, Power, PowersOf
 
 CHEAP_ITEM_SECONDS = 1e-5
 """Checking an item takes at most a twentieth of this."""
@@ -37,8 +38,8 @@ def powmod(base: Any, exponent: Any, modulus: Any, threads: int | None) -> list[
         return None
     shared = isinstance(modulus, int)
     one_base = shared and isinstance(base, int)
-    operation = "powers_of" if one_base else "power"
-    job = Job(operation, _bits(modulus), count, _bits(exponent), 1 if shared else count)
+    primitive = PowersOf if one_base else Power
+    job = Job(primitive, _bits(modulus), count, _bits(exponent), 1 if shared else count)
     if not _suits(job, threads := thread_count(threads)):
         return None
 
@@ -60,7 +61,7 @@ def powmod(base: Any, exponent: Any, modulus: Any, threads: int | None) -> list[
 def mulmod(a: Any, b: Any, modulus: Any, threads: int | None) -> list[int] | None:
     if not (count := _count(a, b, modulus)):
         return None
-    job = Job("multiply", _bits(modulus), count, moduli=1 if isinstance(modulus, int) else count)
+    job = Job(Multiply, _bits(modulus), count, moduli=1 if isinstance(modulus, int) else count)
     if not _suits(job, thread_count(threads)):
         return None
     return _as_ints(map(gmpy2.f_mod, map(gmpy2.mul, _each(a), _each(b)), _each(modulus)), count)
@@ -105,7 +106,7 @@ def _suits(job: Job, threads: int) -> bool:
     seconds = costs.seconds(job, 1)
     short = seconds < SHORT_JOB_SECONDS and min(threads, job.items) == 1
     cheap = short or seconds < CHEAP_ITEM_SECONDS * job.items
-    return cheap and (seconds < CALL.value or fastest(job, threads).name == "gmp")
+    return cheap and (seconds < CALL.value or fastest(job, threads).backend.name == "gmp")
 
 
 def _each(operand: Any) -> Iterable[Any]:

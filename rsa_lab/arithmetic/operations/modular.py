@@ -1,20 +1,30 @@
 """`powmod` and `mulmod`: Python's own semantics, on any back end, for batches of any length."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import get_args, overload
 
-from rsa_lab.arithmetic.choice import on_backend
+from rsa_lab.arithmetic.choice import as_chosen, on_backend
 from rsa_lab.arithmetic.chunks import in_chunks
 from rsa_lab.arithmetic.job import Job, Reduction
+from rsa_lab.arithmetic.limbs import reduced
 from rsa_lab.arithmetic.operands import Operand, broadcast, check_product_limit
 from rsa_lab.arithmetic.operations import direct
-from rsa_lab.arithmetic.operations.powers import powers
-from rsa_lab.arithmetic.ring import Backend, Batch, Ring, is_remembered
+from rsa_lab.arithmetic.operations.powers import (
+    least_alike,
+    like_lengths,
+    without_negatives,
+)
+from rsa_lab.arithmetic.primitives import Multiply, Power, PowersOf
+from rsa_lab.arithmetic.ring import Backend, Batch, Choice, Ring, count_exponents, is_remembered
 from rsa_lab.errors import NotInvertible
 
 Ints = list[int]
+_Operation = Callable[[Ring, Ints, Ints, int], Batch]
+"""Takes a ring, both operands and the number of results."""
+_Task = tuple[Sequence[int], Job, _Operation]
+"""The places of some items, their job, and what does it."""
 _Started = tuple[Sequence[int], Ring, Batch]
 
 
@@ -59,9 +69,8 @@ def powmod(
         return done
     operands, given = broadcast(base=base, exponent=exponent, modulus=modulus)
     bases, exponents, moduli = (x.values for x in operands)
-    operation = "powers_of" if len(bases) == len(moduli) == 1 < len(exponents) else "power"
-    job = Job(operation, 1, 1 if given is None else given, operands[1].bits, reduction=reduction)
-    results = _item_by_item(_powers, bases, exponents, moduli, job, backend, threads)
+    job = Job(Power, 1, 1 if given is None else given, operands[1].bits, reduction=reduction)
+    results = _item_by_item(bases, exponents, moduli, job, backend, threads)
     return results[0] if given is None else results
 
 
@@ -102,15 +111,37 @@ def mulmod(
     lefts, rights, moduli = (x.values for x in operands)
     a_bits, b_bits, bits = (x.bits for x in operands)
     share = min(1.0, round(max(min(a_bits, b_bits), a_bits + b_bits - bits) / max(bits, 1), 1))
-    job = Job("multiply", 1, 1 if given is None else given, reduction=reduction, factor_share=share)
-    results = _item_by_item(_products, lefts, rights, moduli, job, backend, threads)
+    job = Job(Multiply, 1, 1 if given is None else given, reduction=reduction, factor_share=share)
+    results = _item_by_item(lefts, rights, moduli, job, backend, threads)
     return results[0] if given is None else results
 
 
+def _power_tasks(
+    group: Sequence[int], job: Job, bases: Ints, exponents: Ints, moduli: Ints
+) -> Iterator[_Task]:
+    """A batch takes as long as its longest exponent, so those of like length go together."""
+    least = min(own := _select(exponents, group))
+    if len(own) < len(exponents):
+        job = job._replace(exponent_bits=max(max(own), -least).bit_length())
+    shortest = least if least >= 0 else min(map(abs, own))
+    if shortest.bit_length() < least_alike(job.exponent_bits):
+        for places in like_lengths(own):
+            some = [group[place] for place in places.tolist()]
+            yield from _power_tasks(some, job, bases, exponents, moduli)
+    elif len(bases) == len(moduli) == 1 < len(own) and least >= 0:
+        earlier = count_exponents(reduced(bases, moduli)[0], moduli[0], len(own))
+        yield group, job._replace(primitive=PowersOf, earlier_items=earlier), _powers_of
+    else:
+        yield group, job, _powers
+
+
+def _powers_of(ring: Ring, base: Ints, exponents: Ints, _: int) -> Batch:
+    return ring.powers_of(ring.from_ints(base), exponents)
+
+
 def _powers(ring: Ring, bases: Ints, exponents: Ints, count: int) -> Batch:
-    if len(bases) == len(ring.moduli) == 1:
-        return powers(ring, ring.from_ints(bases), exponents, count)
-    return powers(ring, ring.as_factors(_repeated(bases, count)), exponents, count)
+    batch = ring.as_factors(_repeated(bases, count))
+    return ring.power(*without_negatives(ring, batch, exponents))
 
 
 def _products(ring: Ring, a: Ints, b: Ints, count: int) -> Batch:
@@ -121,7 +152,6 @@ def _products(ring: Ring, a: Ints, b: Ints, count: int) -> Batch:
 
 
 def _item_by_item(
-    operation: Callable[[Ring, Ints, Ints, int], Batch],
     a: Ints,
     b: Ints,
     moduli: Ints,
@@ -129,7 +159,7 @@ def _item_by_item(
     backend: str | Backend,
     threads: int | None,
 ) -> Ints:
-    """Apply a ring operation to every item: moduli of like size together, a chunk at a time."""
+    """The powers or products of all the items: like ones as one job, a chunk at a time."""
     _check_moduli(moduli, job.reduction)
     if (count := job.items) == 0:  # Nothing to compute, but a mistaken option is still an error.
         return on_backend(backend, threads, job, lambda _: [])
@@ -138,23 +168,28 @@ def _item_by_item(
     signed = min(moduli) < 0
     sizes, results = list(map(abs, moduli)) if signed else moduli, [0] * count
 
-    def work(group: Sequence[int], bits: int, chosen: Backend) -> None:
+    def work(group: Sequence[int], bits: int, operation: _Operation, chosen: Choice) -> None:
         def start(part: slice) -> _Started:
-            ring = chosen.ring(_select(sizes, chunk := group[part]), job.reduction)
+            own = _select(sizes, chunk := group[part])
+            ring = chosen.backend.ring(own, job.reduction).bound_to(chosen)
             try:
                 batch = operation(ring, _select(a, chunk), _select(b, chunk), len(chunk))
             except NotInvertible as error:
                 raise NotInvertible(chunk[error.index]) from None
             return chunk, ring, batch
 
-        for chunk, ring, batch in in_chunks(start, len(group), chosen.chunk_items(bits)):
+        for chunk, ring, batch in in_chunks(start, len(group), chosen.backend.chunk_items(bits)):
             _scatter(results, chunk, ring.to_ints(batch))
 
-    for group in _like_sizes(sizes, count):
-        bits = max(own := _select(sizes, group)).bit_length()
-        unprepared = 0 if is_remembered(own) else len(own)
-        part = job._replace(bits=bits, items=len(group), moduli=unprepared)
-        on_backend(backend, threads, part, partial(work, group, bits))
+    for like in _like_sizes(sizes, count):
+        tasks: Iterable[_Task] = [(like, job, _products)]
+        if job.primitive is Power:
+            tasks = _power_tasks(like, job, a, b, sizes)
+        for group, part, operation in tasks:
+            bits = max(own := _select(sizes, group)).bit_length()
+            known = is_remembered(own)
+            part = part._replace(bits=bits, items=len(group), moduli=len(own), remembered=known)
+            as_chosen(backend, threads, part, partial(work, group, bits, operation))
     if signed:  # As in Python, a result takes the sign of its modulus.
         return [x % n for x, n in zip(results, _repeated(moduli, count), strict=True)]
     return results

@@ -1,7 +1,6 @@
 """Powers with exponents of any sign and of very different lengths."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,22 +9,22 @@ from rsa_lab.arithmetic.ring import Batch, Indices, Ring
 _SHORT_BITS = 32
 
 
-def powers(ring: Ring, bases: Batch, exponents: Sequence[int], count: int) -> Batch:
-    """`count` powers. Bases, exponents and moduli are each one for all, or one for each."""
+def powers(ring: Ring, bases: Batch, exponents: Sequence[int]) -> Batch:
+    """Each base raised to its exponent. Exponents and moduli are one for all, or one for each."""
     if (least := min(exponents, default=0)) < 0:
-        bases, exponents = without_negatives(ring, ring.repeated(bases, count), exponents)
+        bases, exponents = without_negatives(ring, bases, exponents)
         least = min(exponents)
-    if len(exponents) <= 1 or _alike(least.bit_length(), max(exponents).bit_length()):
-        return _like_powers(ring, bases, exponents, count)
+    if len(exponents) <= 1 or least.bit_length() >= least_alike(max(exponents).bit_length()):
+        return ring.power(bases, exponents) if len(bases) else bases
     groups = list(like_lengths(exponents))
     if len(ring.moduli) > 1:  # With the longest modulus among its own, a group's rows stay as wide.
         groups = [np.append(group, ring.moduli.index(max(ring.moduli))) for group in groups]
-    parts, places, done = [], np.empty(count, np.intp), 0
+    parts, places, done = [], np.empty(len(bases), np.intp), 0
     for group in groups:
-        own, part = (ring, bases) if len(bases) == 1 else ring.select(bases, group)
+        own, part = ring.select(bases, group)
         wanted = group[:-1] if len(ring.moduli) > 1 else group
         own_exponents = [exponents[i] for i in wanted.tolist()] + [0] * (len(group) - len(wanted))
-        parts.append(_like_powers(own, part, own_exponents, len(group)))
+        parts.append(own.power(part, own_exponents))
         places[wanted], done = done + np.arange(len(wanted)), done + len(group)
     return ring.take(ring.concatenate(parts), places)
 
@@ -46,16 +45,11 @@ def like_lengths(exponents: Sequence[int]) -> Iterator[Indices]:
     lengths = np.fromiter(map(int.bit_length, exponents), np.int64, len(exponents))
     left = np.arange(len(lengths))
     while len(left):
-        alike = _alike(lengths[left], lengths[left].max())
-        yield left[alike]
-        left = left[~alike]
+        long = lengths[left] >= least_alike(lengths[left].max())
+        yield left[long]
+        left = left[~long]
 
 
-def _alike(bits: Any, longest: Any) -> Any:
-    return (4 * bits >= longest) | (longest <= _SHORT_BITS)
-
-
-def _like_powers(ring: Ring, bases: Batch, exponents: Sequence[int], count: int) -> Batch:
-    if len(bases) == len(ring.moduli) == 1 < len(exponents):
-        return ring.powers_of(bases, exponents)
-    return ring.power(ring.repeated(bases, count), exponents) if count else bases
+def least_alike(longest: int) -> int:
+    """The fewest bits of an exponent that is worth raising together with one of that many."""
+    return 0 if longest <= _SHORT_BITS else -(-longest // 4)

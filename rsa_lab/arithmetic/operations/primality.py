@@ -5,15 +5,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, partial
 from itertools import compress
-from typing import Any, overload
+from typing import overload
 
 import gmpy2
 
 from rsa_lab.arithmetic.choice import on_backend
 from rsa_lab.arithmetic.chunks import in_chunks
+from rsa_lab.arithmetic.elements import residues
 from rsa_lab.arithmetic.job import Job
 from rsa_lab.arithmetic.operands import Operand, as_ints
-from rsa_lab.arithmetic.residues import Cycle, residues
+from rsa_lab.arithmetic.primitives import Power
 from rsa_lab.arithmetic.ring import Backend
 
 _WORD_BITS = 64
@@ -45,10 +46,10 @@ def is_prime(
             groups[-(-n.bit_length() // _WORD_BITS) * _WORD_BITS].append(n)
         elif n > 1 and gmpy2.is_prime(n):
             primes.add(n)
-    on_backend(backend, threads, Job("power", 1, 0), bool)  # A mistaken option is always an error.
+    on_backend(backend, threads, Job(Power, 1, 0), bool)  # A mistaken option is always an error.
     for bits, group in sorted(groups.items(), reverse=True):
         survivors = sieved(group, min(bits, 1 << 13))
-        job = Job("power", bits, len(survivors), bits, len(survivors))
+        job = Job(Power, bits, len(survivors), bits, len(survivors))
         primes.update(on_backend(backend, threads, job, partial(_primes_among, survivors)))
     return numbers[0] in primes if single else [n in primes for n in numbers]
 
@@ -64,7 +65,7 @@ def _primes_among(candidates: list[int], backend: Backend) -> list[int]:
     return [n for part in in_chunks(test, len(candidates), _CANDIDATES_AT_A_TIME) for n in part]
 
 
-def sieved(candidates: Sequence[Any], bits: int) -> list[int]:
+def sieved(candidates: Sequence[int], bits: int) -> list[int]:
     """The `bits`-bit candidates with no small factor. The dearer a test, the deeper we look."""
     for bound in (50, 1000, bits * bits // 64):
         product = _primorial(bound)
@@ -73,7 +74,7 @@ def sieved(candidates: Sequence[Any], bits: int) -> list[int]:
 
 
 @cache
-def _primorial(bound: int) -> Any:
+def _primorial(bound: int) -> gmpy2.mpz:
     return gmpy2.primorial(bound)
 
 
@@ -86,7 +87,7 @@ def strong_tests(numbers: Sequence[int], bases: Sequence[int], backend: Backend)
         return []
     twos = [gmpy2.bit_scan1(n - 1) for n in numbers]
     ring = backend.make_ring(numbers, "auto")
-    powers = residues(ring, bases) ** Cycle([n >> s for n, s in zip(numbers, twos, strict=True)])
+    powers = residues(ring, bases).power([n >> s for n, s in zip(numbers, twos, strict=True)])
     return [
         _ends_as_a_prime_would(x, twos[i % len(numbers)], numbers[i % len(numbers)])
         for i, x in enumerate(powers.tolist())

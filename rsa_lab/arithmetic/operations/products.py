@@ -1,14 +1,13 @@
 """`multiply`: plain products of integers, from a few bits to millions."""
 
-from collections.abc import Callable
 from itertools import cycle
 from typing import overload
 
-from rsa_lab.arithmetic.choice import on_backend
+from rsa_lab.arithmetic.choice import as_chosen
 from rsa_lab.arithmetic.job import Job
 from rsa_lab.arithmetic.operands import Operand, broadcast, check_product_limit
 from rsa_lab.arithmetic.operations import direct
-from rsa_lab.arithmetic.ring import Backend
+from rsa_lab.arithmetic.ring import Backend, Choice
 
 
 @overload
@@ -35,15 +34,15 @@ def multiply(
         lefts, rights = rights, lefts
     job = Job.of_products(left.bits, right.bits, len(lefts))
 
-    def work(chosen: Backend) -> list[int]:
+    def work(chosen: Choice) -> list[int]:
         if count == 0:
             return []
-        product: Callable[..., list[int]] = chosen.cheapest(job)[0].product
+        product = chosen.for_products().product
         if min(lefts) >= 0 and min(rights) >= 0:
-            return product(chosen, lefts, rights)
-        sizes = product(chosen, list(map(abs, lefts)), list(map(abs, rights)))
+            return product(chosen.backend, lefts, rights)
+        sizes = product(chosen.backend, list(map(abs, lefts)), list(map(abs, rights)))
         signed = zip(sizes, lefts, cycle(rights))
         return [-size if (x < 0) != (y < 0) else size for size, x, y in signed]
 
-    products = on_backend(backend, threads, job, work)
+    products = as_chosen(backend, threads, job, work)
     return products[0] if count is None else products

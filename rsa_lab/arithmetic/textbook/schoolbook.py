@@ -8,19 +8,19 @@ from rsa_lab.arithmetic.host.ring import HostRing
 from rsa_lab.arithmetic.job import Job
 from rsa_lab.arithmetic.limbs import LIMB_BITS, Rows, limb_count, pack_ints, uses_montgomery
 from rsa_lab.arithmetic.method import PowerMethod
+from rsa_lab.arithmetic.primitives import Adopt, Knobs, Multiply
 from rsa_lab.arithmetic.rates import Rate
-from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.arithmetic.threads import in_pieces
 
 LIMB_PRODUCT = Rate("the two limb products of a step in a modular product", 2e-9)
 
 
-class Schoolbook(PowerMethod[HostRing]):
+class Schoolbook(PowerMethod[HostRing[Rows], Rows], Adopt[Rows], Multiply[Rows]):
     @classmethod
-    def seconds(cls, job: Job, backend: Backend) -> float:
+    def seconds(cls, job: Job, backend: Knobs) -> float:
         return job.items * (3 + 1.5 * job.exponent_bits) * _product_seconds(job.bits)
 
-    def __init__(self, ring: HostRing) -> None:
+    def __init__(self, ring: HostRing[Rows]) -> None:
         from rsa_kernels.textbook import batches
 
         super().__init__(ring)

@@ -15,7 +15,7 @@ import numpy as np
 from rsa_kernels.textbook import split
 from rsa_lab.arithmetic.host.ring import HostRing
 from rsa_lab.arithmetic.job import MAX_POWER_BITS
-from rsa_lab.arithmetic.limbs import limb_count, pack_ints
+from rsa_lab.arithmetic.limbs import Rows, limb_count, pack_ints
 from rsa_lab.arithmetic.textbook.backend import TextbookBackend
 from rsa_lab.arithmetic.textbook.schoolbook import Schoolbook
 from rsa_lab.arithmetic.threads import in_pieces
@@ -111,9 +111,9 @@ def pipelined(base: int, exponent: int, modulus: int, *, threads: int) -> int:
     return ring.to_ints(x)[0]
 
 
-def _ring(exponent: int, modulus: int, threads: int) -> HostRing:
+def _ring(exponent: int, modulus: int, threads: int) -> HostRing[Rows]:
     _check(exponent, modulus, threads)
-    return cast(HostRing, TextbookBackend(threads).ring([modulus]))
+    return cast("HostRing[Rows]", TextbookBackend(threads).ring([modulus]))
 
 
 def _check(exponent: int, modulus: int, threads: int) -> None:

@@ -11,7 +11,7 @@ from rsa_lab.arithmetic.ring import Choices
 DIGIT_BITS = 16
 
 
-class TextbookTransform(Transform):
+class TextbookTransform(Transform[Points, list[Points]]):
     """One product runs on one thread."""
 
     seconds_per_bit = 5e-9

@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.arithmetic.gmp.mpz import Mpz
 from rsa_lab.arithmetic.gmp.ring import Mpzs
+from rsa_lab.arithmetic.method import Methods
 from rsa_lab.arithmetic.operands import as_integer, as_ints
-from rsa_lab.arithmetic.ring import Methods
 
 BatchPower = Callable[[list[int], int, int], Any]
 
@@ -52,7 +52,7 @@ class ByOwnPower(Mpz):
     """One call for each pair of an exponent and a modulus, which both cycle along the bases."""
 
     def power(self, bases: Mpzs, exponents: Sequence[int]) -> Mpzs:
-        backend: Any = self.ring.backend
+        backend = OwnBackend.of(self.ring.backend)
         moduli, powers = self.ring.mpz_moduli, list(bases)
         period = math.lcm(len(exponents), len(moduli))
         for at in range(min(period, len(bases))):

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from rsa_lab.arithmetic.residues import (
+from rsa_lab.arithmetic.elements import (
     Cycle,
+    Elements,
     Prepared,
-    Residues,
     concatenate,
     residues,
     subset_sums,
@@ -57,7 +57,7 @@ class Encryptor:
         """A window near the square root of n stores the fewest powers."""
         return cls(ring, root, dimension, window=1 << (dimension.bit_length() - 1) // 2)
 
-    def by_windows(self, bit: int, noise: Noise) -> Residues:
+    def by_windows(self, bit: int, noise: Noise) -> Elements:
         """One bit as in the paper: additions give each a_j, and Horner's rule n/w - 1 products."""
         sums = subset_sums(self.steps, self._chosen(noise)[0])
         total = sums[[self.windows - 1]]
@@ -65,7 +65,7 @@ class Encryptor:
             total = total * self.stride + sums[[j]]
         return total + bit
 
-    def batched(self, bits: Sequence[int], noise: Noise) -> Residues:
+    def batched(self, bits: Sequence[int], noise: Noise) -> Elements:
         """Many bits, each as one sum of products of constants, which is reduced just once."""
         strides, steps = self._prepared
         return strides.sums_of_products(steps, self._chosen(noise)) + self._bits[list(bits)]
@@ -75,7 +75,7 @@ class Encryptor:
         return Prepared(self._powers(self.stride, self.windows)), Prepared(self.steps)
 
     @cached_property
-    def _bits(self) -> Residues:
+    def _bits(self) -> Elements:
         return residues(self.ring, [0, 1])
 
     def _chosen(self, noise: Noise) -> NDArray[np.bool_]:
@@ -83,7 +83,7 @@ class Encryptor:
         windows = noise.reshape(-1, self.windows, self.window)
         return np.concatenate([windows > 0, windows < 0], axis=2)
 
-    def _powers(self, base: Residues, count: int) -> Residues:
+    def _powers(self, base: Elements, count: int) -> Elements:
         """The first `count` powers of one residue, by doubling their number."""
         powers = residues(self.ring, [1])
         while (known := len(powers)) < count:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import gmpy2
 import numpy as np
 
+from rsa_lab.arithmetic.elements import residues
 from rsa_lab.arithmetic.operands import as_integer
-from rsa_lab.arithmetic.residues import residues
 from rsa_lab.arithmetic.ring import Backend, Ring
 from rsa_lab.schemes.fhe.encryption import Encryptor, NoiseSource, sparse_noise
 from rsa_lab.schemes.fhe.keys import PublicKey, SecretKey

@@ -12,8 +12,8 @@ from typing import Any, ClassVar, overload
 import numpy as np
 
 from rsa_lab.arithmetic.chunks import in_chunks
+from rsa_lab.arithmetic.elements import Elements, concatenate, operand_in, residues
 from rsa_lab.arithmetic.operands import Operand, as_ints
-from rsa_lab.arithmetic.residues import Residues, batch_of, concatenate, residues, ring_of, wrap
 from rsa_lab.arithmetic.ring import Backend, Ring
 from rsa_lab.atomic import AnyPath, draft_of
 from rsa_lab.schemes.fhe import formats
@@ -36,8 +36,8 @@ class Ciphertext:
     Every gate adds noise, `&` and `|` far the most, and too much garbles the bit without warning.
     """
 
-    def __init__(self, residue: Residues) -> None:
-        self._residue, self._ring = residue, ring_of(residue)
+    def __init__(self, residue: Elements) -> None:
+        self._residue, self._ring = residue, residue.ring
 
     def __xor__(self, other: "Ciphertext | int") -> "Ciphertext":
         return Ciphertext(self._residue + self._operand(other))
@@ -68,7 +68,7 @@ class Ciphertext:
         formats.write(data, header, self._residue.tolist())
         return data.getvalue()
 
-    def _operand(self, other: "Ciphertext | int") -> Residues | int:
+    def _operand(self, other: "Ciphertext | int") -> Elements | int:
         if isinstance(other, Ciphertext):
             return _residue_in(self._ring, other)
         bits, single = _as_bits(other, "a gate's plain operand")
@@ -146,7 +146,7 @@ class PublicKey(_Key):
         values, single = _as_bits(bits, "bits")
         source = self._sources.get(os.getpid()) or random.SystemRandom()
 
-        def start(part: slice) -> Residues:
+        def start(part: slice) -> Elements:
             noise = sparse_noise(len(values[part]), self.dimension, source)
             return self._encryptor.batched(values[part], noise)
 
@@ -169,7 +169,7 @@ class PublicKey(_Key):
             return Ciphertext(self._recryptor.recrypt(_residue_in(self._ring, ciphertext)))
         worn = [_residue_in(self._ring, each) for each in ciphertext]
 
-        def start(part: slice) -> Residues:
+        def start(part: slice) -> Elements:
             return self._recryptor.recrypt(concatenate(worn[part]))
 
         return _one_by_one(in_chunks(start, len(worn), _RECRYPTS_AT_A_TIME))
@@ -183,9 +183,9 @@ class SecretKey(_Key):
 
     _kind = Kind.SECRET_KEY
 
-    def __init__(self, secret: Residues, root: int = 1) -> None:
+    def __init__(self, secret: Elements, root: int = 1) -> None:
         """Only `is_garbled` needs the true `root`."""
-        super().__init__(ring_of(secret), [root, *secret.tolist()])
+        super().__init__(secret.ring, [root, *secret.tolist()])
         self._secret = secret
 
     @overload
@@ -265,17 +265,17 @@ def _restore(kind: Kind, backend: Backend, moduli: tuple[int], numbers: list[int
     return Ciphertext(residues(ring, numbers))
 
 
-def _one_by_one(chunks: Iterable[Residues]) -> list[Ciphertext]:
+def _one_by_one(chunks: Iterable[Elements]) -> list[Ciphertext]:
     return [Ciphertext(chunk[[i]]) for chunk in chunks for i in range(len(chunk))]
 
 
-def _residue_in(ring: Ring, ciphertext: Ciphertext) -> Residues:
+def _residue_in(ring: Ring, ciphertext: Ciphertext) -> Elements:
     """The ciphertext in this ring. The same key on another back end is welcome."""
     if not isinstance(ciphertext, Ciphertext):
         raise TypeError(f"expected an fhe.Ciphertext, not {type(ciphertext).__name__}")
     if ciphertext._ring.moduli != ring.moduli:
         raise ValueError("this ciphertext was encrypted under a different key")
-    return wrap(ring, batch_of(ciphertext._residue, ring))
+    return Elements(ring, operand_in(ring, ciphertext._ring, ciphertext._residue.batch))
 
 
 def _as_bits(operand: Any, name: str) -> tuple[list[int], bool]:

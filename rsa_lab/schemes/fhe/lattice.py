@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import gmpy2
 
-from rsa_lab.arithmetic.residues import residues
+from rsa_lab.arithmetic.elements import residues
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.schemes.fhe.parameters import COEFFICIENT_BITS
 

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from rsa_lab.arithmetic.choice import on_backend
 from rsa_lab.arithmetic.job import Job
+from rsa_lab.arithmetic.primitives import Multiply
 from rsa_lab.arithmetic.ring import Backend, Ring
 from rsa_lab.errors import BackendUnavailable
 from rsa_lab.schemes.fhe.parameters import BLOCKS, SELECTORS, determinant_bits
@@ -31,12 +32,12 @@ def with_room_for_a_public_key(
             )
         return work(chosen)
 
-    job = Job("multiply", determinant_bits(dimension), _EXPECTED_PRODUCTS)
+    job = Job(Multiply, determinant_bits(dimension), _EXPECTED_PRODUCTS)
     return on_backend(backend, threads, job, checked)
 
 
 def ring_for(determinant: int, backend: str | Backend, threads: int | None) -> Ring:
-    job = Job("multiply", determinant.bit_length(), _EXPECTED_PRODUCTS)
+    job = Job(Multiply, determinant.bit_length(), _EXPECTED_PRODUCTS)
     return on_backend(backend, threads, job, lambda chosen: chosen.ring([determinant]))
 
 

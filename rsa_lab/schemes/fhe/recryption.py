@@ -14,7 +14,7 @@ import gmpy2
 import numpy as np
 from numpy.typing import NDArray
 
-from rsa_lab.arithmetic.residues import Cycle, Prepared, Residues, concatenate, ring_of, subset_sums
+from rsa_lab.arithmetic.elements import Cycle, Elements, Prepared, concatenate, subset_sums
 from rsa_lab.arithmetic.ring import Choices
 from rsa_lab.schemes.fhe.parameters import BLOCKS, POSITIONS, PRECISION, SELECTORS
 
@@ -28,13 +28,13 @@ _GUARD_BITS = 64
 class Recryptor:
     """The squashed key, held in the ring's own form, and the steps of Recrypt."""
 
-    def __init__(self, ratio_bits: int, block_bases: Residues, selectors: Residues) -> None:
-        self.ring, self.ratio_bits = ring_of(block_bases), ratio_bits
+    def __init__(self, ratio_bits: int, block_bases: Elements, selectors: Elements) -> None:
+        self.ring, self.ratio_bits = block_bases.ring, ratio_bits
         self.block_bases = block_bases
         blocks = np.arange(BLOCKS * SELECTORS).reshape(BLOCKS, SELECTORS)
         self._prepared = [Prepared(selectors[block]) for block in blocks]
 
-    def recrypt(self, ciphertexts: Residues) -> Residues:
+    def recrypt(self, ciphertexts: Elements) -> Elements:
         """One or more ciphertexts, which go through each step together.
 
         Only the first factors come back to the host. A device selects from one block while the
@@ -45,7 +45,7 @@ class Recryptor:
         terms = (np.array(list(map(self.terms, block))) for block in blocks)
         return self.add_up([self.select(block, each) for block, each in enumerate(terms)])
 
-    def first_factors(self, ciphertexts: Residues) -> list[int]:
+    def first_factors(self, ciphertexts: Elements) -> list[int]:
         """c·x_k mod d for each block, and within a block for each ciphertext."""
         bases = self.block_bases[np.arange(BLOCKS).repeat(len(ciphertexts))]
         return (bases * Cycle(ciphertexts)).tolist()
@@ -66,7 +66,7 @@ class Recryptor:
         halves = (int(quotient[start : start + COLUMNS + 1]) for start in starts)
         return np.array([(half + 1) // 2 % (1 << COLUMNS) for half in halves], np.int64)
 
-    def select(self, block: int, terms: NDArray[np.int64]) -> Residues:
+    def select(self, block: int, terms: NDArray[np.int64]) -> Elements:
         """The bits of the term at the block's secret position, encrypted.
 
         `terms` has a row for each ciphertext. The result has the lowest bit of each, then the next.
@@ -76,7 +76,7 @@ class Recryptor:
         chosen[:, PAIRS[0], PAIRS[1]] = bits
         return self._prepared[block].sums_of_products(self._prepared[block], chosen)
 
-    def add_up(self, numbers: list[Residues]) -> Residues:
+    def add_up(self, numbers: list[Elements]) -> Elements:
         """The sum of the encrypted terms, rounded, modulo 2, by grade-school addition.
 
         Bit j of the number of ones in a column is the column's elementary symmetric polynomial of
@@ -96,7 +96,7 @@ class Recryptor:
                 higher.append(carry)
         return digits[-1] + digits[-2]
 
-    def _symmetric(self, values: Residues, degrees: list[int], width: int) -> Residues:
+    def _symmetric(self, values: Elements, degrees: list[int], width: int) -> Elements:
         """The elementary symmetric polynomials e_k of `values`, for k in `degrees`.
 
         Groups merge in pairs, all the pairs of a round at once. A group lists where in `values`

@@ -17,6 +17,7 @@ import gmpy2
 from rsa_lab.arithmetic.job import Job
 from rsa_lab.arithmetic.operands import as_integer
 from rsa_lab.arithmetic.operations.primality import sieved, strong_tests
+from rsa_lab.arithmetic.primitives import Power
 from rsa_lab.arithmetic.ring import Backend
 
 BLOCK_CANDIDATES = 32
@@ -92,7 +93,7 @@ class PrimeSearch:
         """The exponentiations that this many primes are expected to cost."""
         bits = self.high.bit_length()
         tests = primes * (8 + bits // 26)
-        return Job("power", bits, tests, bits, tests)
+        return Job(Power, bits, tests, bits, tests)
 
     def first_primes(
         self, streams: int, each: int, backend: Backend, team: Team = ALONE

@@ -8,21 +8,22 @@ import io
 import math
 import os
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
+from rsa_lab.arithmetic.choice import as_chosen
 from rsa_lab.arithmetic.chunks import in_chunks
-from rsa_lab.arithmetic.residues import (
-    Cycle,
-    Residues,
+from rsa_lab.arithmetic.elements import (
+    Elements,
     concatenate,
     from_bytes,
-    power_crt,
     products_by_modulus,
     residues,
 )
-from rsa_lab.arithmetic.ring import Backend, Ring
+from rsa_lab.arithmetic.ring import Backend, Choice, Ring
 from rsa_lab.errors import NotInvertible
+from rsa_lab.schemes.blocks import bound, power_job
 from rsa_lab.schemes.pmkrsa.layout import HEADER_BYTES, Layout
 from rsa_lab.schemes.rsa import PrivateKey, PublicKey, decryption
 
@@ -30,45 +31,56 @@ _DAMAGED = "the ciphertext is damaged: it does not decrypt to chunks of plaintex
 
 
 def encrypt_matrix(
-    data: bytes | memoryview, keys: Sequence[PublicKey], layout: Layout, backend: Backend
+    data: bytes | memoryview,
+    keys: Sequence[PublicKey],
+    layout: Layout,
+    backend: str | Backend,
+    threads: int | None = None,
 ) -> bytes:
     """The header and both halves of every chunk. Zeros fill the last column."""
-    ring = backend.ring([key.n for key in keys])
+    n, e = max(key.n for key in keys), max(key.e for key in keys)
+    job = power_job(n.bit_length(), layout.values, e.bit_length(), layout.rows, 0)
+    return as_chosen(backend, threads, job, partial(_encrypt, data, keys, layout))
+
+
+def _encrypt(
+    data: bytes | memoryview, keys: Sequence[PublicKey], layout: Layout, chosen: Choice
+) -> bytes:
+    ring = chosen.backend.ring([key.n for key in keys]).bound_to(chosen)
     exponents = [key.e for key in keys] if len({key.e for key in keys}) > 1 else [keys[0].e]
     column_bytes = layout.rows * layout.chunk_bytes
 
-    def start(columns: slice) -> Residues:
+    def start(columns: slice) -> Elements:
         text = bytes(data[columns.start * column_bytes : columns.stop * column_bytes])
         text = text.ljust((columns.stop - columns.start) * column_bytes, b"\0")
         chunks = from_bytes(ring, text, layout.chunk_bytes)
         blinds = _blinding_values(ring, len(chunks), layout.chunk_bytes)
         halves = concatenate([chunks * blinds, blinds])
         by_column = np.arange(len(halves)).reshape(2, -1, layout.rows).swapaxes(0, 1).ravel()
-        return halves[by_column] ** Cycle(exponents)
+        return halves[by_column].power(exponents)
 
     ciphertext = io.BytesIO()
     ciphertext.write(layout.header())
-    for values in in_chunks(start, layout.columns, _columns_at_a_time(layout, backend)):
+    for values in in_chunks(start, layout.columns, _columns_at_a_time(layout, chosen.backend)):
         ciphertext.write(values.to_bytes(layout.value_bytes))
     return ciphertext.getvalue()
 
 
 def decrypt_matrix(
-    ciphertext: bytes | memoryview, keys: Sequence[PrivateKey], layout: Layout, backend: Backend
+    ciphertext: bytes | memoryview, keys: Sequence[PrivateKey], layout: Layout, chosen: Choice
 ) -> bytes:
     """The plaintext: both roots of every chunk, then one batched inversion of the blinds."""
-    ring = backend.make_ring([key.n for key in keys], "auto")
+    ring = chosen.backend.make_ring([key.n for key in keys], "auto")
     body, column_bytes = memoryview(ciphertext)[HEADER_BYTES:], 2 * layout.rows * layout.value_bytes
-    crt = ring.crt([key.primes for key in keys]) if crt_ways(keys) else None
+    ring, crt = bound(chosen, ring, ring.crt([k.primes for k in keys]) if crt_ways(keys) else None)
     exponents = [e for key in keys for e in decryption(key, crt=bool(crt)).exponents]
 
-    def start(columns: slice) -> Residues:
+    def start(columns: slice) -> Elements:
         data = bytes(body[columns.start * column_bytes : columns.stop * column_bytes])
-        values = from_bytes(ring, data, layout.value_bytes)
-        return power_crt(values, exponents, crt) if crt else values ** Cycle(exponents)
+        return from_bytes(ring, data, layout.value_bytes).power(exponents, crt)
 
     plaintext = io.BytesIO()
-    for roots in in_chunks(start, layout.columns, _columns_at_a_time(layout, backend)):
+    for roots in in_chunks(start, layout.columns, _columns_at_a_time(layout, chosen.backend)):
         places = np.arange(len(roots)).reshape(-1, 2, layout.rows)
         blinded, blinds = (roots[places[:, half].ravel()] for half in (0, 1))
         try:
@@ -92,7 +104,7 @@ def _columns_at_a_time(layout: Layout, backend: Backend) -> int:
     return max(1, backend.chunk_items(8 * layout.value_bytes) // (2 * layout.rows))
 
 
-def _blinding_values(ring: Ring, count: int, width: int) -> Residues:
+def _blinding_values(ring: Ring, count: int, width: int) -> Elements:
     """Fresh invertible residues of `width` bytes, from the operating system.
 
     A row's values are invertible if their product is. Only toy keys ever fail that test.

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from rsa_lab.arithmetic.choice import on_backend
+from rsa_lab.arithmetic.choice import as_chosen
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.schemes.blocks import power_job
 from rsa_lab.schemes.keys import generation
@@ -46,10 +46,7 @@ def encrypt(
 ) -> bytes:
     """Any bytes, blinded afresh and encrypted: about four times as long. This is insecure."""
     view, keys = _as_bytes(data, "data"), _as_keys(public_keys, PublicKey, "public_keys")
-    layout = Layout.plan(len(view), keys)
-    exponent_bits = max(key.e for key in keys).bit_length()
-    job = power_job(8 * layout.value_bytes, layout.values, exponent_bits, layout.rows, 0)
-    return on_backend(backend, threads, job, partial(encrypt_matrix, view, keys, layout))
+    return encrypt_matrix(view, keys, Layout.plan(len(view), keys), backend, threads)
 
 
 def decrypt(
@@ -71,9 +68,9 @@ def decrypt(
     if layout != replace(expected, chunk_bytes=layout.chunk_bytes):
         raise ValueError("the ciphertext was made for other keys, or for these in another order")
     ways = crt_ways(private)
-    bits = 8 * layout.value_bytes // (ways or 1)
+    bits = max(max(key.primes) if ways else key.n for key in private).bit_length()
     job = power_job(bits, layout.values, bits, layout.rows, ways)
-    return on_backend(backend, threads, job, partial(decrypt_matrix, view, private, layout))
+    return as_chosen(backend, threads, job, partial(decrypt_matrix, view, private, layout))
 
 
 def _as_bytes(data: Any, name: str) -> memoryview:

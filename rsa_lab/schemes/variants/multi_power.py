@@ -13,7 +13,7 @@ import numpy as np
 
 from rsa_lab.arithmetic.choice import on_backend
 from rsa_lab.arithmetic.chunks import in_chunks
-from rsa_lab.arithmetic.residues import Cycle, Residues, modulo, residues, ring_of
+from rsa_lab.arithmetic.elements import Elements, modulo, residues
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.schemes.blocks import power_job
 from rsa_lab.schemes.keys.generation import SMALL_PRIME_BITS, checked_shape, factor_range
@@ -75,27 +75,27 @@ class MultiPowerKey:
             if value % self.p == 0:
                 raise ValueError(f"{name}[{index}] {_NOT_RECOVERABLE}")
 
-    def _roots(self, c: Residues) -> Residues:
-        p, q, e, ring = self.p, self.q, self.e, ring_of(c)
+    def _roots(self, c: Elements) -> Elements:
+        p, q, e, ring = self.p, self.q, self.e, c.ring
         # Stopping one factor short of the root, c^(d-1) = m^(1-e) mod p, saves an inversion later.
         exponents = [int(gmpy2.invert(e, p - 1)) - 1, int(gmpy2.invert(e, q - 1))]
         both = modulo(ring.backend.make_ring([p, q], "auto"), c[np.arange(len(c)).repeat(2)])
-        powers = both ** Cycle(exponents)
+        powers = both.power(exponents)
         m_p, m_q = modulo(ring, self._lifted(c, powers[::2])), modulo(ring, powers[1::2])
         return m_q + (m_p - m_q) * (q * int(gmpy2.invert(q, p ** (self.b - 1))))
 
-    def _lifted(self, c: Residues, nearly_m: Residues) -> Residues:
+    def _lifted(self, c: Elements, nearly_m: Elements) -> Elements:
         """The root modulo p^(b-1), from m^(1-e) mod p.
 
         Each Newton step m -= (m^e - c) / (e · m^(e-1)) gains a factor p, and needs its divisor
         only modulo p.
         """
-        ring = ring_of(nearly_m)
+        ring = nearly_m.ring
         m, over_slope = nearly_m * modulo(ring, c), nearly_m * int(gmpy2.invert(self.e, self.p))
         for power in range(2, self.b):
             ring = ring.backend.make_ring([self.p**power], "auto")
             m = modulo(ring, m)
-            m -= (m**self.e - modulo(ring, c)) * modulo(ring, over_slope)
+            m -= (m.power([self.e]) - modulo(ring, c)) * modulo(ring, over_slope)
         return m
 
 

@@ -15,6 +15,7 @@ from rsa_lab.arithmetic import choice, cuda
 from rsa_lab.arithmetic.cuda import CudaBackend, find_card, rows
 from rsa_lab.arithmetic.cuda.runtime import card, device
 from rsa_lab.arithmetic.job import Job
+from rsa_lab.arithmetic.primitives import Power
 from tests.arithmetic.cuda.emulator import emulator_environment
 
 N = 2**255 - 19
@@ -143,14 +144,14 @@ def test_the_ceiling_follows_from_the_card():
 
 
 def test_auto_chooses_a_card_for_a_long_job_but_never_the_emulator(emulator, monkeypatch):
-    job = Job("power", 2048, 10**7, 2048)
+    job = Job(Power, 2048, 10**7, 2048)
     monkeypatch.setattr(choice, "_resting_until", {})
-    assert choice.fastest(job, 16).name != "cuda"
+    assert choice.fastest(job, 16).backend.name != "cuda"
     monkeypatch.setattr(card, "_usable_card", lambda number: H100)
-    assert choice.fastest(job, 16).name == "cuda"
+    assert choice.fastest(job, 16).backend.name == "cuda"
     assert 2 < CudaBackend().cheapest(job)[1] / (job.items / cuda.power_ceiling(H100, 2048)) < 5
-    assert choice.fastest(Job("power", 2048, 1, 17), 16).name != "cuda"
-    assert CudaBackend().cheapest(Job("power", 20_000, 10**7, 2048)) == (None, math.inf)
+    assert choice.fastest(Job(Power, 2048, 1, 17), 16).backend.name != "cuda"
+    assert CudaBackend().cheapest(Job(Power, 20_000, 10**7, 2048))[:2] == (None, math.inf)
     monkeypatch.undo()
 
 

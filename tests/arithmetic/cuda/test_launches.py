@@ -17,6 +17,7 @@ from rsa_lab.arithmetic.cuda import CudaBackend
 from rsa_lab.arithmetic.cuda.groups.method import Groups
 from rsa_lab.arithmetic.cuda.runtime import device
 from rsa_lab.arithmetic.job import Job
+from rsa_lab.arithmetic.primitives import Power
 
 N = 2**255 - 19
 GROUPS, PER_MESSAGE = CudaBackend(tensor_cores=False), CudaBackend(thread_per_message=True)
@@ -162,8 +163,8 @@ def test_an_auto_array_leaves_a_card_that_fills_up(emulator, auto_prefers_the_ca
     "state", [{"busy": [0]}, {"full": [0]}, {"allocations_left": 3}], ids=["busy", "full", "fills"]
 )
 def test_auto_does_on_the_cpu_what_the_card_cannot(emulator, auto_prefers_the_card, state):
-    bases, job = list(range(2, 702)), Job("power", N.bit_length(), 700, N.bit_length())
-    assert choice.fastest(job, 1).name == "cuda"
+    bases, job = list(range(2, 702)), Job(Power, N.bit_length(), 700, N.bit_length())
+    assert choice.fastest(job, 1).backend.name == "cuda"
     device._device_of.cache_clear()
     vars(emulator.hardware).update(state)
     assert rsa_lab.powmod(bases, N - 2, N, threads=1) == [pow(x, -1, N) for x in bases]

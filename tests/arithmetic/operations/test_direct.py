@@ -21,7 +21,7 @@ operands = st.one_of(small, st.booleans(), st.lists(small, min_size=3, max_size=
 @pytest.fixture(autouse=True, scope="module")
 def gmp_is_fastest():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(direct, "fastest", lambda job, threads: GmpBackend())
+        patch.setattr(direct, "fastest", lambda job, threads: GmpBackend().cheapest(job))
         yield
 
 

@@ -5,9 +5,9 @@ import random
 import pytest
 
 from rsa_lab.arithmetic.cpu.backend import CpuBackend
+from rsa_lab.arithmetic.elements import residues
 from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.arithmetic.gmp.ring import GmpRing
-from rsa_lab.arithmetic.residues import residues
 from rsa_lab.experiments import EmptyCell
 from rsa_lab.experiments.papers.wang2012 import workloads
 from rsa_lab.experiments.papers.wang2012.algorithms import encrypt_by_halves

@@ -9,8 +9,8 @@ from gmpy2 import mpz
 
 from rsa_lab import fhe
 from rsa_lab.arithmetic.cpu.backend import CpuBackend
+from rsa_lab.arithmetic.elements import residues
 from rsa_lab.arithmetic.gmp.backend import GmpBackend
-from rsa_lab.arithmetic.residues import residues
 from rsa_lab.arithmetic.textbook.backend import TextbookBackend
 from rsa_lab.schemes.fhe.encryption import Encryptor, printed_noise
 from rsa_lab.schemes.fhe.keygen import draw_material

@@ -10,7 +10,7 @@ import numpy as np
 from rsa_kernels.cuda.build import Kernel
 from rsa_lab.arithmetic.cuda import costs, rows
 from rsa_lab.arithmetic.cuda.groups.reductions import Barrett, Montgomery, Products
-from rsa_lab.arithmetic.cuda.ring import CudaKnobs, CudaRing
+from rsa_lab.arithmetic.cuda.ring import Add, CudaKnobs, CudaRing, FewLaunches
 from rsa_lab.arithmetic.cuda.rows import DeviceRows, fields
 from rsa_lab.arithmetic.cuda.runtime.card import Card, find_card
 from rsa_lab.arithmetic.cuda.runtime.pieces import pieces
@@ -19,28 +19,36 @@ from rsa_lab.arithmetic.cuda.shapes import WARP, Shape, best_shape, best_window,
 from rsa_lab.arithmetic.job import Job, Reduction
 from rsa_lab.arithmetic.limbs import LIMB_BITS, limb_count, pack_ints, unpack_ints, uses_montgomery
 from rsa_lab.arithmetic.method import PowerMethod
-from rsa_lab.arithmetic.ring import Crt, Indices, Ring
+from rsa_lab.arithmetic.primitives import Adopt, Knobs, Multiply, PickedProducts
+from rsa_lab.arithmetic.ring import Crt, Indices, RingOf
 
 _SHARE_OF_CEILING = 0.5
 """What launches are sized for. A kernel that reaches half of this still ends within a second."""
 
 
-class Groups(PowerMethod[CudaRing]):
+class Groups(
+    PowerMethod[CudaRing, DeviceRows],
+    Adopt[DeviceRows],
+    Add,
+    Multiply[DeviceRows],
+    PickedProducts[DeviceRows],
+    FewLaunches,
+):
     rates = (costs.LAUNCH, costs.HOST_LIMB, costs.SLOWDOWN)
 
     @classmethod
-    def seconds(cls, job: Job, backend: CudaKnobs) -> float:
+    def seconds(cls, job: Job, backend: Knobs) -> float:
         card, shape = find_card(), shapes_for(job.bits)[0]
         # A batch too small to give every scheduler two warps takes as long as one that does.
         items = max(job.items, card.multiprocessors * 8 * WARP // shape.threads)
         multiplies = items * costs.power_multiplies(job.bits, job.exponent_bits)
-        converted = job.moduli + (0 if job.resident else job.items)
+        converted = job.new_moduli + (0 if job.resident else job.items)
         host = costs.HOST_LIMB.value * (shape.width + 16) * converted
         kernels = multiplies * costs.SLOWDOWN.value / costs.multiply_ceiling(card)
         return (3 if job.resident else 10) * costs.LAUNCH.value + host + kernels
 
     @classmethod
-    def load_seconds(cls, job: Job, backend: CudaKnobs) -> float:
+    def load_seconds(cls, job: Job, backend: Knobs) -> float:
         shape = shapes_for(job.bits)[0]
         kernel = Kernel("groups.modular", "power", ("montgomery", shape.limbs))
         return 0.0 if shape.width in checked_widths else costs.load_seconds(kernel)
@@ -55,7 +63,7 @@ class Groups(PowerMethod[CudaRing]):
             for shape in self._shapes(kind.name):
                 check_once(ring.device.card, type(self), type(ring.backend), kind.name, shape)
         self.products: Products = kind(ring, moduli)
-        self._crt_weights: WeakKeyDictionary[Ring, DeviceRows] = WeakKeyDictionary()
+        self._crt_weights: WeakKeyDictionary[RingOf[DeviceRows], DeviceRows] = WeakKeyDictionary()
 
     def _shapes(self, reduction: Reduction) -> list[Shape]:
         """Every shape that a batch of some length would take."""
@@ -67,12 +75,12 @@ class Groups(PowerMethod[CudaRing]):
         weights = self.products.weights(-(-batch.limbs // limbs))
         return self.products.weighted_sums(batch, limbs, weights, copies)
 
-    def split_crt(self, batch: DeviceRows, crt: Crt) -> DeviceRows:
+    def split_crt(self, batch: DeviceRows, crt: Crt[DeviceRows]) -> DeviceRows:
         """Each item modulo each of its factors. This method's ring is `crt.parts`."""
         return self.adopt(batch, len(crt.weights))
 
-    def join_crt(self, parts: DeviceRows, crt: Crt) -> DeviceRows:
-        """The reverse. This method's ring is `crt.whole`; the weights go when `crt` does."""
+    def join_crt(self, parts: DeviceRows, crt: Crt[DeviceRows]) -> DeviceRows:
+        """The reverse. This method's ring has the whole moduli; the weights go when `crt` does."""
         products, ways = self.products, len(crt.weights)
         if (weights := self._crt_weights.get(crt.parts)) is None:
             weights = products.product(rows.concatenate(crt.weights), products.restore)
@@ -175,8 +183,8 @@ def check_once(
     moduli = check_moduli(LIMB_BITS * shape.width, odd=reduction == "montgomery")
     method = partial(kind, shape_under_check=shape)
     description = f"the {reduction} kernels of shape {shape} on {card.name}"
-    (ring := knobs().make_ring(moduli, reduction)).pin(method)
+    (ring := CudaRing(knobs(), moduli, reduction)).pin(method)
     check_ring(ring, description)
-    ring = knobs().make_ring(moduli[2:3], reduction)
+    ring = CudaRing(knobs(), moduli[2:3], reduction)
     check_runs(ring, ring.pin(method), description)
     checked_widths.add(shape.width)

@@ -14,7 +14,7 @@ from rsa_lab.arithmetic.cuda.ntt.barrett import Reducer
 from rsa_lab.arithmetic.cuda.ntt.carries import Numbers
 from rsa_lab.arithmetic.cuda.ntt.selfcheck import check_transform
 from rsa_lab.arithmetic.cuda.ntt.transform import FORWARD, Points, forward
-from rsa_lab.arithmetic.cuda.ring import CudaRing
+from rsa_lab.arithmetic.cuda.ring import Add, CudaKnobs, CudaRing
 from rsa_lab.arithmetic.cuda.rows import DeviceRows
 from rsa_lab.arithmetic.cuda.runtime.card import find_card
 from rsa_lab.arithmetic.cuda.runtime.device import Device, current_device
@@ -23,7 +23,8 @@ from rsa_lab.arithmetic.host.barrett import layouts_of
 from rsa_lab.arithmetic.host.terms import exact_parts
 from rsa_lab.arithmetic.job import MAX_POWER_BITS, Job
 from rsa_lab.arithmetic.method import Method
-from rsa_lab.arithmetic.ring import Backend, Choices
+from rsa_lab.arithmetic.primitives import Adopt, Knobs, Multiply, Product, Sums
+from rsa_lab.arithmetic.ring import Choices
 
 TERMS_AT_ONCE = 512
 """Prepared batches have digits narrow enough for this many products, as Recrypt's sums need."""
@@ -32,25 +33,29 @@ TERMS_AT_ONCE = 512
 checked_devices: set[Device] = set()
 
 
-class UncheckedNtt(Method[CudaRing]):
+class UncheckedNtt(
+    Method[CudaRing], Adopt[DeviceRows], Add, Multiply[DeviceRows], Sums[DeviceRows, Points]
+):
     """It reduces by Barrett's method whatever `reduction` says, and does not exponentiate."""
 
     rates = (costs.LAUNCH, costs.HOST_BIT)
 
     @classmethod
-    def can(cls, job: Job, backend: Backend) -> bool:
-        return job.operation == "product" or job.bits > MAX_POWER_BITS
+    def can(cls, job: Job, backend: Knobs) -> bool:
+        return job.primitive is Product or job.bits > MAX_POWER_BITS
 
     @classmethod
-    def seconds(cls, job: Job, backend: Backend) -> float:
+    def seconds(cls, job: Job, backend: Knobs) -> float:
         plan = shortest_plan(job.bits + 128, job.bits + 128)
-        transforms, carries = (3, 1) if job.operation == "product" else (7, 4)
-        points = (transforms * job.items + 2 * job.moduli) * plan.points
+        transforms, carries = (3, 1) if job.primitive is Product else (7, 4)
+        points = (transforms * job.items + 2 * job.new_moduli) * plan.points
         card = points * plan.levels * costs.BUTTERFLY.value / costs.multiply_ceiling(find_card())
         # Each modulus has its own constants, and launches of its own.
-        launches = (transforms * len(plan.passes) + 2 * carries) * max(1, 2 * job.moduli)
-        reciprocals = 3 * job.moduli * plain_product_seconds(job.bits)
-        converting = costs.HOST_BIT.value * job.bits * (job.moduli + job.items * (not job.resident))
+        launches = (transforms * len(plan.passes) + 2 * carries) * max(1, 2 * job.new_moduli)
+        reciprocals = 3 * job.new_moduli * plain_product_seconds(job.bits)
+        converting = (
+            costs.HOST_BIT.value * job.bits * (job.new_moduli + job.items * (not job.resident))
+        )
         return card + costs.LAUNCH.value * launches + reciprocals + converting
 
     def __init__(self, ring: CudaRing) -> None:
@@ -104,11 +109,11 @@ class UncheckedNtt(Method[CudaRing]):
         return rows.take(rows.concatenate(results), np.concatenate(groups).argsort())
 
 
-class Ntt(UncheckedNtt):
+class Ntt(UncheckedNtt, Product):
     """The same, once it has agreed with gmpy2 on this card."""
 
     @classmethod
-    def load_seconds(cls, job: Job, backend: Backend) -> float:
+    def load_seconds(cls, job: Job, backend: Knobs) -> float:
         return 0.0 if checked_devices else costs.load_seconds(FORWARD)
 
     def __init__(self, ring: CudaRing) -> None:
@@ -116,16 +121,16 @@ class Ntt(UncheckedNtt):
         super().__init__(ring)
 
     @classmethod
-    def product(cls, backend: Backend, a: Sequence[int], b: Sequence[int]) -> list[int]:
+    def product(cls, backend: Knobs, a: Sequence[int], b: Sequence[int]) -> list[int]:
         return products.multiply(_checked_device(backend), a, b)
 
     @classmethod
-    def staged_product(cls, backend: Backend, a: int, b: int) -> Callable[[], SupportsInt]:
+    def staged_product(cls, backend: Knobs, a: int, b: int) -> Callable[[], SupportsInt]:
         return products.staged_product(_checked_device(backend), a, b)
 
 
-def _checked_device(backend: Backend) -> Device:
+def _checked_device(backend: Knobs) -> Device:
     if (device := current_device()) not in checked_devices:
-        check_transform(backend, UncheckedNtt, device)
+        check_transform(CudaKnobs.of(backend), UncheckedNtt, device)
         checked_devices.add(device)
     return device

@@ -1,16 +1,18 @@
 """Before the transform is first used on a card, it must agree with gmpy2."""
 
 import random
-from typing import Any
 
 import numpy as np
 
+from rsa_lab.arithmetic.base_ring import B
 from rsa_lab.arithmetic.cuda import rows
 from rsa_lab.arithmetic.cuda.ntt.products import multiply
+from rsa_lab.arithmetic.cuda.ring import CudaKnobs, CudaRing
 from rsa_lab.arithmetic.cuda.runtime.device import Device
 from rsa_lab.arithmetic.cuda.selfcheck import require_agreement
 from rsa_lab.arithmetic.gmp.backend import GmpBackend
-from rsa_lab.arithmetic.ring import Backend, Ring
+from rsa_lab.arithmetic.method import MethodClass
+from rsa_lab.arithmetic.ring import RingOf
 from rsa_lab.arithmetic.stress import runs_of_bits
 
 _MODULUS_BITS = 20_000
@@ -18,7 +20,7 @@ _FACTOR_BITS = (40_000, 140_000)
 """With the modulus, these give top rounds of one, two and three levels."""
 
 
-def check_transform(backend: Backend, method: Any, device: Device) -> None:
+def check_transform(backend: CudaKnobs, method: MethodClass, device: Device) -> None:
     """Run every kernel, on operands that make carries ripple through many spans."""
     source, oracle = random.Random(0), GmpBackend()
     modulus = runs_of_bits(_MODULUS_BITS, source) | 1 << _MODULUS_BITS
@@ -27,7 +29,7 @@ def check_transform(backend: Backend, method: Any, device: Device) -> None:
     width = _MODULUS_BITS // 8 + 1
     chosen = np.array([[[True, True], [False, True]]])
 
-    def results(of: Ring, products: list[int]) -> dict[str, Any]:
+    def results(of: RingOf[B], products: list[int]) -> dict[str, object]:
         x, y = of.from_ints(a), of.from_ints(b)
         batches = {
             "add": of.add(x, of.concatenate([y])),
@@ -37,9 +39,9 @@ def check_transform(backend: Backend, method: Any, device: Device) -> None:
             "sums": of.subset_sums(x, chosen[:, 0]),
             "sums of products": of.sums_of_products(of.prepare(x), of.prepare(y), chosen),
         }
-        return {name: of.to_ints(batch) for name, batch in batches.items()} | {"products": products}
+        return {"products": products, **{name: of.to_ints(x) for name, x in batches.items()}}
 
-    (ring := backend.make_ring([modulus], "auto")).pin(method)
+    (ring := CudaRing(backend, [modulus], "auto")).pin(method)
     found = results(ring, multiply(device, ones, ones))
     expected = results(oracle.make_ring([modulus], "auto"), oracle.multiply(ones, ones))
     found["comparison"] = rows.are_zero(ring.from_ints([0, modulus - 1])).tolist()

@@ -15,7 +15,7 @@ from rsa_kernels.cuda import build
 from rsa_kernels.cuda.rns.plan import PLANS, Plan
 from rsa_lab.arithmetic.cuda import rows
 from rsa_lab.arithmetic.cuda.groups.method import Groups
-from rsa_lab.arithmetic.cuda.ring import CudaKnobs
+from rsa_lab.arithmetic.cuda.ring import CudaKnobs, CudaRing
 from rsa_lab.arithmetic.cuda.rns.powers import LEAST_CAPABILITY, WARPS, Powers, plan_for
 from rsa_lab.arithmetic.cuda.runtime.card import Card, find_card
 from rsa_lab.arithmetic.cuda.selfcheck import check_moduli
@@ -73,7 +73,7 @@ def _agrees(knobs: CudaKnobs, plan: Plan) -> bool:
     moduli = [check_moduli(plan.bits, odd=True)[0], check_moduli(plan.bits, odd=False)[2]]
     pools = [stressing_residues(n, plan.tile + 3, random.Random(0)) for n in moduli]
     bases = list(chain.from_iterable(zip(*pools, strict=True)))
-    ring, oracle = knobs.make_ring(moduli, "auto"), GmpBackend().make_ring(moduli, "auto")
+    ring, oracle = CudaRing(knobs, moduli, "auto"), GmpBackend().make_ring(moduli, "auto")
     found = Powers(ring).power(ring.from_ints(bases), _CHECK_EXPONENTS)
     expected = oracle.power(oracle.from_ints(bases), _CHECK_EXPONENTS)
     return ring.to_ints(found) == oracle.to_ints(expected)
@@ -116,7 +116,7 @@ def objection(card: Card, bits: int) -> str | None:
 def _race(knobs: CudaKnobs, card: Card, limbs: int) -> None:
     """Both kernels on the same resident batch, which fills the card. They must also agree."""
     bits, source = LIMB_BITS * limbs, random.Random(0)
-    ring = knobs.make_ring([source.getrandbits(bits) | 1 << bits - 1 | 1], "auto")
+    ring = CudaRing(knobs, [source.getrandbits(bits) | 1 << bits - 1 | 1], "auto")
     exponents = [source.getrandbits(RACE_EXPONENT_BITS) | 1 << RACE_EXPONENT_BITS - 1]
     shape = RACE_WAVES * wave_items(card, bits), limbs
     bases = rows.upload(

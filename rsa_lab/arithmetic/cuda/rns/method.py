@@ -13,6 +13,7 @@ from rsa_lab.arithmetic.cuda.shapes import row_limbs
 from rsa_lab.arithmetic.job import Job
 from rsa_lab.arithmetic.limbs import LIMB_BITS, uses_montgomery
 from rsa_lab.arithmetic.method import PowerMethod
+from rsa_lab.arithmetic.primitives import Knobs, Power
 from rsa_lab.arithmetic.rates import Rate
 from rsa_lab.errors import BackendUnavailable
 
@@ -29,13 +30,13 @@ class TensorCoresUnfit(BackendUnavailable):
     """`tensor_cores=True` asked for what that kernel cannot do. The card itself is in order."""
 
 
-class Rns(PowerMethod[CudaRing]):
+class Rns(PowerMethod[CudaRing, DeviceRows]):
     """When forced it takes every exponentiation, and then says why if it cannot do one."""
 
     @classmethod
-    def can(cls, job: Job, backend: CudaKnobs) -> bool:
-        if backend.tensor_cores is not None:
-            return backend.tensor_cores
+    def can(cls, job: Job, backend: Knobs) -> bool:
+        if (forced := CudaKnobs.of(backend).tensor_cores) is not None:
+            return forced
         # A race says nothing of shorter exponents, nor of a batch that leaves the card idle.
         return (
             job.exponent_bits >= fitness.RACE_EXPONENT_BITS
@@ -46,9 +47,9 @@ class Rns(PowerMethod[CudaRing]):
         )
 
     @classmethod
-    def seconds(cls, job: Job, backend: CudaKnobs) -> float:
+    def seconds(cls, job: Job, backend: Knobs) -> float:
         """As for `Groups`, with the kernel's part scaled by the race, for whole waves."""
-        if backend.tensor_cores:
+        if CudaKnobs.of(backend).tensor_cores:
             return 0.0
 
         def overhead(job: Job) -> float:
@@ -62,7 +63,7 @@ class Rns(PowerMethod[CudaRing]):
         return overhead(job) + kernel + job.moduli * MATRICES.value * plan.primes**2
 
     @classmethod
-    def load_seconds(cls, job: Job, backend: CudaKnobs) -> float:
+    def load_seconds(cls, job: Job, backend: Knobs) -> float:
         loaded = fitness.is_checked(find_card(), job.bits)
         own = 0.0 if loaded else costs.load_seconds(power_kernel(plan_for(job.bits)))
         return own + Groups.load_seconds(job, backend)
@@ -86,7 +87,7 @@ class Rns(PowerMethod[CudaRing]):
 
     def _require(self, exponent_bits: int) -> None:
         ring = self.ring
-        job = Job("power", ring.bits, 1, exponent_bits, len(ring.moduli), ring.reduction)
+        job = Job(Power, ring.bits, 1, exponent_bits, len(ring.moduli), ring.reduction)
         if reason := _misfit(job) or fitness.check(ring.backend, ring.bits):
             raise TensorCoresUnfit(f"{reason}; without tensor_cores=True the usual kernel runs")
 

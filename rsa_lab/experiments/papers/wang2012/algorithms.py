@@ -6,12 +6,11 @@ import numpy as np
 from gmpy2 import mpz
 from numpy.typing import NDArray
 
-from rsa_lab.arithmetic.residues import (
+from rsa_lab.arithmetic.elements import (
     Cycle,
-    Residues,
+    Elements,
     concatenate,
     residues,
-    ring_of,
     subset_sums,
 )
 from rsa_lab.arithmetic.ring import Choices
@@ -23,13 +22,13 @@ _LEADING_BITS = 80
 """Of a factor and of d: ample for a quotient of five bits."""
 
 
-def encrypt_by_halves(bit: int, noise: Noise, root: Residues) -> Residues:
+def encrypt_by_halves(bit: int, noise: Noise, root: Elements) -> Elements:
     """bit + 2·u(r) by Gentry and Halevi's recursion (section III-A), which stores no powers."""
     value, _ = _evaluate(noise, root)
     return value + value + bit
 
 
-def _evaluate(polynomials: Noise, root: Residues) -> tuple[Residues, Residues]:
+def _evaluate(polynomials: Noise, root: Elements) -> tuple[Elements, Elements]:
     """The values at r of k polynomials with m coefficients each, and r^m unless k is 1.
 
     Halving them saves m/2 powers of r and costs k + 1 products, so it goes on while m > 2k.
@@ -39,7 +38,7 @@ def _evaluate(polynomials: Noise, root: Residues) -> tuple[Residues, Residues]:
         halves, power = _evaluate(polynomials.reshape(2 * count, -1), root)
         values = halves[0::2] + halves[1::2] * Cycle(power)
         return values, power * power if count > 1 else power
-    powers = [residues(ring_of(root), [1]), root]
+    powers = [residues(root.ring, [1]), root]
     while len(powers) <= length:
         powers.append(powers[-1] * root)
     terms = concatenate(powers[:length])
@@ -54,12 +53,12 @@ class FactorRecryptor:
     already at the next row's factors while they are computed.
     """
 
-    def __init__(self, ratio_bits: int, block_bases: Residues, selectors: Residues) -> None:
+    def __init__(self, ratio_bits: int, block_bases: Elements, selectors: Elements) -> None:
         self._ratio, self._bases = mpz(1) << ratio_bits, block_bases
-        self._d = mpz(ring_of(block_bases).moduli[0])
+        self._d = mpz(block_bases.ring.moduli[0])
         self._selectors = [selectors[k * SELECTORS : (k + 1) * SELECTORS] for k in range(BLOCKS)]
 
-    def first_factors(self, ciphertext: Residues) -> list[int]:
+    def first_factors(self, ciphertext: Elements) -> list[int]:
         """c·x_k mod d for each block: all that Recrypt reads back from a device."""
         return (self._bases * Cycle(ciphertext)).tolist()
 
@@ -79,13 +78,13 @@ class FactorRecryptor:
         halves = (factor >> unneeded << COLUMNS) // (self._d >> unneeded)
         return int((halves + 1) // 2 + (factor.is_odd() << COLUMNS - 1)) % (1 << COLUMNS)
 
-    def select(self, block: int, rows: Iterable[Choices]) -> Residues:
+    def select(self, block: int, rows: Iterable[Choices]) -> Elements:
         """The bits of the term at the block's secret position, encrypted."""
         eta = self._selectors[block]
         products = (subset_sums(eta, row) * Cycle(eta[[a]]) for a, row in enumerate(rows))
         return sum(products, next(products))
 
-    def add_up(self, numbers: Sequence[Residues]) -> Residues:
+    def add_up(self, numbers: Sequence[Elements]) -> Elements:
         """Their sum, rounded, modulo 2, by grade-school addition in O(s²) products.
 
         A column's carry j places up is its elementary symmetric polynomial of degree 2^j.
@@ -101,9 +100,9 @@ class FactorRecryptor:
         return digits[-1] + digits[-2]
 
 
-def _symmetric(bits: Sequence[Residues], degree: int) -> Residues:
+def _symmetric(bits: Sequence[Elements], degree: int) -> Elements:
     """e_1 to e_degree of the bits. Each further bit x turns e_k into e_k + x·e_(k-1)."""
-    known, zero = bits[0], residues(ring_of(bits[0]), [0])
+    known, zero = bits[0], residues(bits[0].ring, [0])
     for x in bits[1:]:
         raised = concatenate([x, known[: degree - 1] * Cycle(x)]) if degree > 1 else x
         known = raised + (known if len(known) == degree else concatenate([known, zero]))

@@ -4,12 +4,12 @@ import itertools
 import random
 from typing import Any
 
+import numpy as np
 from gmpy2 import mpz
 
 from rsa_lab.arithmetic.cpu.backend import CpuBackend
 from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.arithmetic.gmp.ring import GmpRing
-from rsa_lab.arithmetic.residues import batch_of
 from rsa_lab.experiments.papers.wang2012.workloads import key_material
 from rsa_lab.resources import usable_cpus
 from rsa_lab.schemes.fhe.encryption import Encryptor, NoiseSource, printed_noise, sparse_noise
@@ -38,7 +38,7 @@ class _CountingRing(GmpRing):
 def products_in_encrypt(dimension: int, window: int) -> int:
     """How many products one Encrypt by windows makes. A toy modulus makes just as many."""
     ring = _CountingRing(GmpBackend(), [65_537], "auto")
-    encryptor = Encryptor(ring, 3, dimension, window)
+    encryptor = Encryptor(ring.opaque(), 3, dimension, window)
     ring.products = 0
     encryptor.by_windows(1, printed_noise(1, dimension, random.Random(0)))
     return ring.products
@@ -49,7 +49,7 @@ def stored_bytes(dimension: int, seed: int, window: int) -> int:
     lattice = key_material(dimension, seed, sparse_noise).lattice
     ring = CpuBackend(usable_cpus()).ring([lattice.determinant])
     encryptor = Encryptor(ring, lattice.root, dimension, window)
-    return sum(batch_of(powers, ring).nbytes for powers in (encryptor.steps, encryptor.stride))
+    return sum(np.asarray(powers.batch).nbytes for powers in (encryptor.steps, encryptor.stride))
 
 
 def seeded_lattice(dimension: int, seed: int) -> Lattice:

@@ -9,8 +9,8 @@ from typing import Any
 from gmpy2 import mpz
 
 from rsa_lab.arithmetic.cpu.backend import CpuBackend
+from rsa_lab.arithmetic.elements import Elements, residues
 from rsa_lab.arithmetic.operations.products import multiply
-from rsa_lab.arithmetic.residues import Residues, residues
 from rsa_lab.arithmetic.ring import Backend, Choices, Ring
 from rsa_lab.experiments import EmptyCell, Timed, Trial
 from rsa_lab.experiments.papers.wang2012.algorithms import FactorRecryptor, encrypt_by_halves
@@ -187,7 +187,7 @@ def _loaded(backend: Backend, dimension: int, seed: int) -> tuple[KeyMaterial, R
     return material, backend.ring([material.lattice.determinant]), random.Random(seed)
 
 
-def _encrypted_one(material: KeyMaterial, ring: Ring) -> Residues:
+def _encrypted_one(material: KeyMaterial, ring: Ring) -> Elements:
     return residues(ring, [1 + 2 * material.lattice.root])
 
 
@@ -203,7 +203,7 @@ def _waiting(ring: Ring, compute: Callable[[], Any]) -> Callable[[], Any]:
 def _holds_one(material: KeyMaterial) -> Callable[[Any], bool]:
     d, w = mpz(material.lattice.determinant), material.lattice.secret
 
-    def check(bit: Residues) -> bool:
+    def check(bit: Elements) -> bool:
         noise = centred(mpz(bit.tolist()[0]) * w % d, d)
         return bool(noise % 2 == 1 and abs(noise) << _LEAST_HEADROOM < d)
 

@@ -7,9 +7,9 @@ import pytest
 from rsa_lab import fhe
 from rsa_lab.arithmetic.cuda import CudaBackend
 from rsa_lab.arithmetic.cuda.ntt.sums import OF_PRODUCTS
+from rsa_lab.arithmetic.elements import residues
 from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.arithmetic.limbs import limb_count
-from rsa_lab.arithmetic.residues import residues
 from rsa_lab.schemes.fhe.encryption import Encryptor, printed_noise
 from rsa_lab.schemes.fhe.keygen import draw_material
 from rsa_lab.schemes.fhe.parameters import BLOCKS, POSITIONS, SELECTORS

@@ -8,6 +8,7 @@ from rsa_lab.arithmetic.cuda.ntt.carries import RIPPLE
 from rsa_lab.arithmetic.cuda.runtime import card
 from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.arithmetic.job import Job
+from rsa_lab.arithmetic.primitives import Multiply
 from tests.arithmetic.cuda.test_host import H100
 
 N = 2**17_000 + 1
@@ -59,6 +60,6 @@ def test_auto_takes_the_gpu_only_for_a_clear_win(emulator, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(card, "_usable_card", lambda number: H100)
-        assert ratio(Job("multiply", 1 << 20, 100_000)) < 1
+        assert ratio(Job(Multiply, 1 << 20, 100_000)) < 1
         assert ratio(Job.of_products(2048, 2048, 10**6)) > 1
-        assert ratio(Job("multiply", 20_000, 10**5, moduli=10**5)) > 1
+        assert ratio(Job(Multiply, 20_000, 10**5, moduli=10**5)) > 1

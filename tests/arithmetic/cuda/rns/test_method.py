@@ -18,10 +18,11 @@ from rsa_lab.arithmetic.cuda.rns.powers import Powers
 from rsa_lab.arithmetic.cuda.runtime import card, device
 from rsa_lab.arithmetic.cuda.summary import describe_choice
 from rsa_lab.arithmetic.job import Job
+from rsa_lab.arithmetic.primitives import Power
 
 DEFAULT, FORCED, FORBIDDEN = (CudaBackend(tensor_cores=knob) for knob in (None, True, False))
 N, EXPONENT, WAVE = 2**512 - 569, 0b1011_0111, 256
-LARGE = Job("power", 512, 10**6, 512)
+LARGE = Job(Power, 512, 10**6, 512)
 
 pytestmark = pytest.mark.usefixtures("emulator", "unchecked")
 
