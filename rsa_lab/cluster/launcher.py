@@ -76,13 +76,13 @@ def launch(ranks: int, log: IO[bytes]) -> "subprocess.Popen[bytes]":
     """Start the workers in a session of their own, so that Ctrl-C reaches only this process."""
     launcher = find_launcher()
     site_launcher = launcher[0] if os.environ.get("RSA_LAB_MPIEXEC") else None
-    environment, scheduled = place(ranks, site_launcher)
+    environment, scheduled, arguments = place(ranks, site_launcher)
     if not (scheduled or site_launcher):
         check_room(ranks)  # Otherwise the ranks may go to other hosts, and check for themselves.
     defaults = {**_DEFAULT_SETTINGS, **_library_of(launcher[0])}
     # The shell speaks first, since Python may take a minute to load from a shared file system.
     worker = ["/bin/sh", "-c", f'echo {BEGUN.decode()}; exec "$0" "$@"', sys.executable, "-P"]
-    worker += ["-m", "mpi4py", "-m", "rsa_lab.cluster.worker", str(ranks)]
+    worker += ["-m", "mpi4py", "-m", "rsa_lab.cluster.worker", str(ranks), *arguments]
     try:
         return subprocess.Popen(
             [*launcher, "-n", str(ranks), *worker],

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import psutil
 
 from rsa_lab.arithmetic.cuda import select_card
-from rsa_lab.cluster import messages
+from rsa_lab.cluster import cards, messages
 from rsa_lab.cluster.errors import ClusterError
 from rsa_lab.cluster.launcher import INSTALL_HINT, OPEN_MPI_LIBRARY
 from rsa_lab.cluster.memory import check_room
@@ -162,4 +162,6 @@ def _give_up(*message: Any) -> NoReturn:
 
 
 if __name__ == "__main__":
+    for argument in sys.argv[2:]:
+        cards.take_over(argument)
     main(int(sys.argv[1]))

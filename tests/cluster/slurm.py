@@ -1,4 +1,7 @@
-"""A real Slurm of two nodes with two CPUs each, on the loopback interface and in one folder."""
+"""A real Slurm of two nodes with two CPUs and two cards each, on the loopback interface.
+
+It lives in one folder. A card is a link there to /dev/null: Slurm allots any character device.
+"""
 
 import getpass
 import os
@@ -31,11 +34,14 @@ PlugStackConfig=/dev/null
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SelectType=select/cons_tres
-SchedulerParameters=batch_sched_delay=0,sched_interval=1
+SelectTypeParameters=CR_CPU
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,bf_interval=1
 SlurmdParameters=config_overrides
 MailProg=/bin/true
-NodeName={nodes[0]} NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]} CPUs=2 RealMemory=4000
-NodeName={nodes[1]} NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]} CPUs=2 RealMemory=4000
+GresTypes=gpu
+NodeName=DEFAULT CPUs=2 RealMemory=4000 Gres=gpu:made:2
+NodeName={nodes[0]} NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]}
+NodeName={nodes[1]} NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]}
 PartitionName=all Nodes=ALL Default=YES State=UP
 """
 LOOPBACK_ONLY = {"HYDRA_IFACE": "lo", "FI_TCP_IFACE": "lo", "UCX_NET_DEVICES": "lo"}
@@ -54,7 +60,8 @@ class Slurm:
 
     def environment(self, base=os.environ):
         """`base`, made to belong to this cluster and to no job."""
-        outside = {k: v for k, v in base.items() if not k.startswith(("SLURM", "RSA_LAB_MPI"))}
+        inherited = "SLURM", "RSA_LAB_MPI", "CUDA_VISIBLE"
+        outside = {k: v for k, v in base.items() if not k.startswith(inherited)}
         return outside | self.settings
 
     def __call__(self, *command, env=os.environ, cwd=None):
@@ -84,6 +91,9 @@ def running_slurm(folder):
     slurm = Slurm(folder)
     facts = {"folder": folder, "user": getpass.getuser(), "nodes": NODES, "ports": _free_ports(3)}
     (folder / "slurm.conf").write_text(CONFIGURATION.format_map(facts))
+    for card in "card0", "card1":
+        (folder / card).symlink_to(os.devnull)
+    (folder / "gres.conf").write_text(f"Name=gpu Type=made File={folder}/card[0-1]\n")
     slurm(shutil.which("mungekey", path=PATH), "--create", "--keyfile", folder / "munge.key")
     munge = [f"--{name}-file={folder}/munge.{name}" for name in ("key", "pid", "seed")]
     with ExitStack() as daemons:

@@ -84,6 +84,11 @@ def nodes(team):
     return team.allgather(os.environ.get("SLURMD_NODENAME"))
 
 
+def cards(team):
+    names = "SLURMD_NODENAME", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"
+    return team.allgather(list(map(os.environ.get, names)))
+
+
 def is_alive(process):
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE

@@ -5,6 +5,7 @@ import os
 import shlex
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -26,6 +27,7 @@ from tests.cluster.tasks import nodes
 with World(int(sys.argv[1])) as world:
     print(json.dumps(world.run(nodes)))
 """
+CARDS_PROGRAM = PROGRAM.replace("nodes", "cards")
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +65,85 @@ def test_ranks_of_a_batch_job_reach_both_nodes(slurm, tmp_path):
     options = ["--nodes=2", "--cpus-per-task=2", f"--output={tmp_path}/output"]
     slurm("sbatch", "--wait", *options, "--wrap", command, cwd=ROOT)
     assert json.loads((tmp_path / "output").read_text()) == NODES
+
+
+@contextmanager
+def first_card_taken(slurm):
+    """Another job has the second node's card 0."""
+    options = ["-n1", f"--nodelist={NODES[1]}", "--gpus=1", f"--output={os.devnull}"]
+    job = slurm("sbatch", "--parsable", *options, "--wrap", "sleep 300")
+    try:
+        wait_until(lambda: slurm("squeue", "--noheader", "--states=RUNNING", f"--jobs={job}"))
+        yield
+    finally:
+        slurm("scancel", job)
+        wait_until(lambda: not slurm("squeue", "--noheader"))
+
+
+def in_a_batch_job(slurm, folder, options, *commands):
+    """What each command prints, as JSON. They stand in the job's script."""
+    script = folder / "job"
+    script.write_text("\n".join(["#!/bin/sh -e", *map(shlex.join, commands), ""]))
+    job = slurm(
+        "sbatch",
+        "--parsable",
+        f"--output={folder}/%j.out",
+        f"--error={folder}/errors",
+        *options.split(),
+        script,
+        cwd=ROOT,
+    )
+    wait_until(lambda: not slurm("squeue", "--noheader", f"--jobs={job}"))
+    lines = (folder / f"{job}.out").read_text().splitlines()
+    assert len(lines) == len(commands), (folder / "errors").read_text()
+    return list(map(json.loads, lines))
+
+
+def cards_of(ranks, launcher=()):
+    return [*launcher, sys.executable, "-c", CARDS_PROGRAM, str(ranks)]
+
+
+@pytest.mark.parametrize(
+    "request_",
+    ["--gres=gpu:1", "--gpus=made:2", "-n2 --gpus-per-task=1"],
+)
+def test_no_rank_sees_another_jobs_card(slurm, tmp_path, request_):
+    commands = cards_of(2), cards_of(2, SRUN)
+    with first_card_taken(slurm):
+        answers = in_a_batch_job(slurm, tmp_path, f"-N2 {request_}", *commands)
+    assert answers == 2 * [[[NODES[0], "0", "0"], [NODES[1], "1", "1"]]]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-N2 -n4 --gpus=2",
+        "-N2 -n4 --ntasks-per-gpu=2",
+        "-N2 --gpus=3 --cpus-per-gpu=1 --gpu-bind=single:1",
+        "-N1 --gpus=1 : -N1 --gpus=2",
+    ],
+)
+def test_any_number_of_ranks_starts_however_the_cards_were_asked_for(slurm, tmp_path, options):
+    commands = cards_of(2), cards_of(1, SRUN)
+    answers = in_a_batch_job(slurm, tmp_path, options, *commands)
+    assert list(map(len, answers)) == [2, 1]
+    assert all(visible == ordinal == "0" for each in answers for _, visible, ordinal in each)
+
+
+def test_a_job_of_an_array_keeps_to_its_own_node(slurm, tmp_path):
+    """The last job of an array has the array's own number, under which Slurm lists them all."""
+    script = f"""
+        if [ $SLURM_ARRAY_TASK_ID = 0 ]; then
+            until [ -e {tmp_path}/own ]; do sleep 0.1; done
+        else
+            {shlex.join(cards_of(2, SRUN))} > {tmp_path}/ranks
+            printf $SLURMD_NODENAME > {tmp_path}/own
+        fi"""
+    options = ["--array=0-1", "-N1", "-c2", f"--output={tmp_path}/%a.out"]
+    slurm("sbatch", *options, "--wrap", script, cwd=ROOT)
+    wait_until(lambda: not slurm("squeue", "--noheader"))
+    ranks, own = json.loads((tmp_path / "ranks").read_text()), (tmp_path / "own").read_text()
+    assert [node for node, *_ in ranks] == [own, own]
 
 
 def test_the_main_job_is_cancelled_without_a_trace_and_finishes_when_submitted_again(
