@@ -21,6 +21,11 @@ from rsa_kernels.cache import cache_folder, read_entry, source_digest, write_ent
 Capability = tuple[int, int]
 
 _PORTABLE_CAPABILITY = (7, 5)
+_COMPILERS = (
+    *("numba", "llvmlite", "numba-cuda"),
+    *("nvidia-nvvm", "nvidia-nvjitlink"),  # CUDA 13's.
+    *("nvidia-cuda-nvcc-cu12", "nvidia-nvjitlink-cu12"),
+)
 
 
 class Kernel(NamedTuple):
@@ -91,8 +96,7 @@ def _link(kernel: Kernel, capability: Capability, *, as_ptx: bool = False) -> by
 @cache
 def toolchain_digest() -> str:
     """A name for these kernel sources and the compilers that are installed."""
-    compilers = ("numba-cuda", "nvidia-nvvm", "nvidia-nvjitlink", "nvidia-nvjitlink-cu12")
-    versions = [found.version for name in compilers for found in distributions(name=name)]
+    versions = [(name, found.version) for name in _COMPILERS for found in distributions(name=name)]
     parts = source_digest(Path(__file__).parent), versions
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
