@@ -72,6 +72,12 @@ def test_shuffles_read_the_right_lane(shuffle, source):
     assert run(f"shfl.sync.{shuffle}, -1; cvt.u64.u32 %rd3, %r2;") == list(map(source, range(64)))
 
 
+@pytest.mark.parametrize("marks", [".ptr .align 1", ".ptr .global .align 8"])
+def test_a_parameter_may_be_marked_as_a_pointer(marks):
+    source = FRAME.format(body="").replace(".u64 words", f".u64 {marks} words")
+    assert Program(source).parameters == ["words"]
+
+
 def test_warps_meet_at_a_barrier():
     assert run(REVERSE.format(barrier="bar.sync 0;")) == WORDS[::-1]
 

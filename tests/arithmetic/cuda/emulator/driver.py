@@ -36,7 +36,7 @@ hardware = Hardware.from_environment()
 counts = Counter()
 """Of uploads, downloads and launches, and of the bytes uploaded and downloaded."""
 programs = {}
-"""The loaded kernels, by their names in the cache."""
+"""The loaded kernels of the usual card, an sm_90, by their names in the cache."""
 mutants = {}
 """What a test has a kernel run instead, whether or not it has been loaded yet."""
 timeline = []
@@ -62,6 +62,7 @@ class Context:
 @dataclass
 class Function:
     name: str
+    program: Program | None
     most_shared_bytes: int = DEFAULT_SHARED_BYTES
 
 
@@ -316,8 +317,11 @@ exported("cuMemcpyDtoHAsync", "pppp")(lambda *arguments: _queue_copy("download",
 def load_module(out, image):
     """We cannot run machine code, so find the cubin in the cache and take the PTX it came from."""
     if hardware.idle:
-        return _new_handle(out, ("", b""))
-    for path in cache_folder("cuda", toolchain_digest()).glob("*.sm_90.cubin"):
+        return _new_handle(out, ("", b"", None))
+    capability = hardware.compute_capability_major, hardware.compute_capability_minor
+    for path in cache_folder("cuda", toolchain_digest()).glob(
+        "*.sm_{}{}.cubin".format(*capability)
+    ):
         cubin = path.read_bytes().partition(b"\n")[2]
         # The ELF header holds the file's length, so the whole is read only if it is there.
         if all(ctypes.string_at(image, size) == cubin[:size] for size in (64, len(cubin))):
@@ -326,8 +330,10 @@ def load_module(out, image):
             options = tuple(int(word) if word.isdigit() else word for word in words)
             built_for = max(path.parent.glob(f"{name}.{digest}.sm_*.ltoir")).suffixes[-2]
             kernel = Kernel(module, function, options, divmod(int(built_for[4:]), 10))
-            programs[name] = _program(ptx(kernel, (9, 0)).decode())
-            return _new_handle(out, (name, cubin))
+            program = _program(ptx(kernel, capability).decode())
+            if capability == (9, 0):
+                programs[name] = program
+            return _new_handle(out, (name, cubin, program))
     raise DriverError("INVALID_IMAGE")
 
 
@@ -337,10 +343,10 @@ _program = cache(Program)
 @exported("cuModuleGetFunction", "ppp")
 def get_function(out, module, name):
     """Numba numbers its names as it goes, so only the cubin itself can vouch for one."""
-    kernel, cubin = _objects[module]
+    kernel, cubin, program = _objects[module]
     if cubin and b"\0.text.%s\0" % ctypes.string_at(name) not in cubin:
         raise DriverError("NOT_FOUND")
-    _new_handle(out, Function(kernel))
+    _new_handle(out, Function(kernel, program))
 
 
 @exported("cuFuncSetAttribute", "pii")
@@ -368,7 +374,7 @@ def launch(function, blocks, gy, gz, threads, by, bz, shared_bytes, stream, para
     counts["launches"] += 1
     if hardware.idle:
         return
-    program, ahead = mutants.get(function.name) or programs[function.name], stream.launches
+    program, ahead = mutants.get(function.name) or function.program, stream.launches
     pointers = (c_uint64 * len(program.parameters)).from_address(parameters)
     arguments = [c_uint64.from_address(pointer).value for pointer in pointers]
 

@@ -35,7 +35,9 @@ class Program:
     def __init__(self, source):
         source = re.sub(r"//.*", "", source)
         header, _, body = source.partition(".entry")[2].partition("{")
-        self.parameters = re.findall(r"\.param \.u64 (\w+)", header)
+        self.parameters = re.findall(
+            r"\.param \.u64 (?:\.ptr (?:\.global )?\.align \d+ )?(\w+)", header
+        )
         if len(self.parameters) != header.count(".param"):
             raise UnknownInstruction("every parameter must have 64 bits")
         self._slots = {name: slot for slot, name in enumerate(FIXED)}
