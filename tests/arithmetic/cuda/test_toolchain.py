@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 
 from rsa_kernels.cuda import build
 from rsa_lab.arithmetic.cuda import Card
-from rsa_lab.arithmetic.cuda.rns.verdict import obstacle
+from rsa_lab.arithmetic.cuda.rns.fitness import obstacle
 from tests.arithmetic.cuda.emulator import ROOT
 
 PINS = {"cu12": ROOT / "constraints/cu12.txt", "cu13": ROOT / "constraints/default.txt"}
