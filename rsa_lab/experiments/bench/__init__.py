@@ -8,4 +8,4 @@ __all__ = ["all_suites"]
 
 def all_suites(profile: str) -> dict[str, Suite]:
     """Each suite by its name, at the sizes of a profile."""
-    return {"targets": targets(profile), **suites(profile)}
+    return {**suites(profile), "targets": targets(profile)}

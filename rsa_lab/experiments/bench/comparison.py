@@ -79,7 +79,7 @@ def compare(
         raise ValueError(f"bits must be from 8 to {MAX_POWER_BITS:,}")
     if batch < 1:
         raise ValueError(f"batch must be at least 1, not {batch}")
-    if taken := [name for name in functions if name in (*_OURS, "gpu")]:
+    if taken := [name for name in functions if name in _OURS]:
         raise ValueError(f"{taken[0]!r} names one of our own columns; choose another name")
 
     contenders = {str(name): _checked(str(name), f, sizes) for name, f in functions.items()}

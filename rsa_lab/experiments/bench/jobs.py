@@ -17,6 +17,7 @@ from rsa_lab.arithmetic.cuda import CudaBackend
 from rsa_lab.arithmetic.job import Reduction
 from rsa_lab.arithmetic.operations.modular import mulmod, powmod
 from rsa_lab.arithmetic.operations.products import multiply
+from rsa_lab.arithmetic.residues import Residues
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.experiments.bench.openssl import openssl_decryption
 from rsa_lab.experiments.measure.keys import seeded_key
@@ -89,6 +90,7 @@ class Exponentiations:
             self.check,
             warm_up=lambda: self._expected,
             workers=threads,
+            uses_gmp=True,
         )
 
     def _by_gmpy2(self, share: slice) -> Any:
@@ -129,7 +131,7 @@ class Products:
         return Trial(lambda: multiply(a, b, backend=backend, threads=threads), self.check)
 
     def gmpy2(self, threads: int = 1) -> Trial:
-        return Trial(self._by_gmpy2, self.check)
+        return Trial(self._by_gmpy2, self.check, uses_gmp=True)
 
     def _by_gmpy2(self) -> Ints:
         a, b, n = self.operands
@@ -144,6 +146,13 @@ class Products:
 
     def check(self, results: Ints) -> bool:
         return results == self._expected
+
+
+def product_in_place(backend: Backend, bits: int) -> Trial:
+    """One modular product of numbers that the back end holds already, as in a long computation."""
+    [a], [b], n = Products(bits).operands
+    x, y, expected = Residues([a], n, backend), Residues([b], n, backend), gmpy2.mul(a, b) % n
+    return Trial(lambda: x * y, lambda product: product.tolist() == [expected])
 
 
 @dataclass(frozen=True)
@@ -179,6 +188,7 @@ class Decryptions:
             lambda: _on_threads(decrypt, self.count, threads),
             messages.__eq__,
             warm_up=lambda: decrypt(slice(1)),
+            uses_gmp=True,
         )
 
     def openssl(self) -> Trial:

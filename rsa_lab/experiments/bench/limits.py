@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from rsa_kernels.cpu.machine.unit import best_unit
 from rsa_lab.arithmetic import cuda
@@ -36,11 +37,21 @@ def describe_unit() -> str:
 
 def gpu_products(bits: int) -> float:
     """The same for the GPU kernels, which have 32-bit limbs and no dedicated squaring."""
-    card = cuda.find_card()
-    return cuda.multiply_ceiling(card) / cuda.power_ceiling(card, bits)
+    return cuda.multiply_ceiling(cuda.find_card()) / gpu_ceiling(bits)
 
 
-YARDSTICKS: dict[str, tuple[Callable[[], float], Callable[[int], float]]] = {
-    "cpu": (cpu_peak_rate, cpu_products),
-    "gpu_resident": (cuda.measure_multiply_rate, gpu_products),
-}
+def gpu_ceiling(bits: int) -> float:
+    """Exponentiations a second, calculated from the card's size and clock."""
+    return cuda.power_ceiling(cuda.find_card(), bits)
+
+
+class Yardstick(NamedTuple):
+    """What one kind of hardware is held against."""
+
+    peak_rate: Callable[[], float]
+    products: Callable[[int], float]
+    ceiling: Callable[[int], float] | None = None
+
+
+CPU = Yardstick(cpu_peak_rate, cpu_products)
+GPU = Yardstick(cuda.measure_multiply_rate, gpu_products, gpu_ceiling)

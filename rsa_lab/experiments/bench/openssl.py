@@ -12,7 +12,6 @@ from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from rsa_lab.experiments.measure.timing import Trial
 from rsa_lab.schemes.rsa import PrivateKey
 
-PADDING_BYTES = 11
 _PADDING = padding.PKCS1v15()
 
 
@@ -24,18 +23,6 @@ def openssl_key(key: PrivateKey) -> rsa.RSAPrivateKey:
     crt = key.d % (p - 1), key.d % (q - 1), pow(q, -1, p)
     numbers = rsa.RSAPrivateNumbers(p, q, key.d, *crt, public)
     return numbers.private_key(unsafe_skip_rsa_key_validation=True)
-
-
-def openssl_encryption(key: PrivateKey, messages: Sequence[bytes]) -> Trial:
-    """Encrypt each message with PKCS #1 v1.5 padding; gmpy2 undoes a sample to check it."""
-    public, step = openssl_key(key).public_key(), -(-len(messages) // 16)
-
-    def check(blocks: list[bytes]) -> bool:
-        padded = key.decrypt_raw([int.from_bytes(block) for block in blocks[::step]], backend="gmp")
-        pairs = zip(padded, messages[::step], strict=True)
-        return all(x % 256 ** (len(m) + 1) == int.from_bytes(m) for x, m in pairs)
-
-    return Trial(lambda: [public.encrypt(message, _PADDING) for message in messages], check)
 
 
 def openssl_decryption(key: PrivateKey, messages: Sequence[bytes]) -> Trial:

@@ -1,11 +1,11 @@
 """The benchmark suites: which jobs are timed, and what each time is compared with."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from rsa_lab.arithmetic import cuda
+from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.experiments.bench import limits
 from rsa_lab.experiments.bench.jobs import Decryptions, Exponentiations, Products
 from rsa_lab.experiments.measure.columns import ColumnLike
@@ -17,7 +17,15 @@ from rsa_lab.resources import usable_cpus
 
 Benchmark = Exponentiations | Products | Decryptions
 REPEATS = {"smoke": 1, "quick": 3, "paper": 5}
-KBIT, MBIT = 1 << 10, 1 << 20
+KBIT = 1 << 10
+
+
+@dataclass(frozen=True)
+class OnGpu:
+    """A contender that makes its trial from a job and the `cuda` back end."""
+
+    make: Callable[..., Trial]
+    tensor_cores: bool = False
 
 
 @dataclass(frozen=True)
@@ -27,8 +35,8 @@ class Suite:
     title: str
     axis: str
     jobs: Mapping[Any, Any]
-    contenders: Mapping[str, Callable[..., Trial]]
-    """Each makes a trial from a job; those named "gpu..." are given their back end too."""
+    contenders: Mapping[str, Callable[..., Trial] | OnGpu]
+    """Each makes a trial from a job."""
     ratios: tuple[tuple[str, str], ...] = (("cpu", "gmpy2"),)
     across_rows: bool = False
 
@@ -39,8 +47,8 @@ class Suite:
             return make(self.jobs[row[self.axis]], *backend)
 
         ways = {
-            name: on_gpu(tensor_cores="tensor" in name).using(partial(trial, make))
-            if name.startswith("gpu")
+            name: on_gpu(tensor_cores=make.tensor_cores).using(partial(trial, make.make))
+            if isinstance(make, OnGpu)
             else partial(trial, make)
             for name, make in self.contenders.items()
         }
@@ -63,28 +71,24 @@ class Suite:
 
 @dataclass(frozen=True)
 class AgainstPeak(Suite):
-    """Full exponentiations, with the share of the hardware's peak multiply rate that they reach."""
+    """Full exponentiations, with the first contender's share of the peak multiply rate."""
+
+    yardstick: limits.Yardstick = limits.CPU
 
     def columns(self, sweep: Sweep) -> dict[str, ColumnLike]:
-        columns, ours = super().columns(sweep), next(iter(self.contenders))
-        if sweep[ours].series.isna().all():
+        columns, ours = super().columns(sweep), sweep[next(iter(self.contenders))]
+        if ours.series.isna().all():
             return columns
-        peak_rate, products = limits.YARDSTICKS[ours]
+        counts = {bits: job.count for bits, job in self.jobs.items()}
+        peak_rate, products, ceiling = self.yardstick
         peak = peak_rate()
-        at_peak = {bits: job.count * products(bits) / peak for bits, job in self.jobs.items()}
-        return {
-            **columns,
-            "peak_gigaproducts_per_s": dict.fromkeys(self.jobs, peak / 1e9),
-            "percent_of_peak": 100 * (at_peak / sweep[ours]),
-        } | ({"percent_of_ceiling": self._of_ceiling(sweep)} if ours == "gpu_resident" else {})
-
-    def _of_ceiling(self, sweep: Sweep) -> ColumnLike:
-        """Against the rate calculated from the card's size and clock."""
-        card = cuda.find_card()
-        least = {
-            bits: job.count / cuda.power_ceiling(card, bits) for bits, job in self.jobs.items()
-        }
-        return 100 * (least / sweep["gpu_resident"])
+        at_peak = {bits: count * products(bits) / peak for bits, count in counts.items()}
+        columns["peak_gigaproducts_per_s"] = dict.fromkeys(self.jobs, peak / 1e9)
+        columns["percent_of_peak"] = 100 * (at_peak / ours)
+        if ceiling:
+            at_ceiling = {bits: count / ceiling(bits) for bits, count in counts.items()}
+            columns["percent_of_ceiling"] = 100 * (at_ceiling / ours)
+        return columns
 
 
 def batch_size(profile: str, bits: int) -> int:
@@ -94,7 +98,7 @@ def batch_size(profile: str, bits: int) -> int:
 
 
 def on(backend: str, threads: int = 1) -> Callable[[Benchmark], Trial]:
-    return lambda job: job.ours(backend, threads)
+    return lambda job: replace(job.ours(backend, threads), uses_gmp=backend == GmpBackend.name)
 
 
 def suites(profile: str) -> dict[str, Suite]:
@@ -104,6 +108,8 @@ def suites(profile: str) -> dict[str, Suite]:
     count = batch_size(profile, 2 * bits)
     sizes = [256, 512] if small else [256, 512, 1024, 2048, 3072, 4096, 8192]
     sizes += [16_384] * (profile == "paper")
+    items = [1, 8] if small else [1, 2, 4, 8, 16, 64]
+    items = [n for n in items if n < batch_size(profile, bits)]  # That one is a row of "sizes".
     pair: dict[str, Callable[..., Trial]] = {"cpu": on("cpu"), "gmpy2": lambda job: job.gmpy2()}
     with_auto = {**pair, "auto": on("auto")}
     auto_ratios = ("cpu", "gmpy2"), ("auto", "gmpy2")
@@ -120,7 +126,7 @@ def suites(profile: str) -> dict[str, Suite]:
         "batches": Suite(
             f"{bits}-bit exponentiations, by batch size",
             "items",
-            {n: Exponentiations(bits, n) for n in ([1, 8] if small else [1, 2, 4, 8, 16, 64])},
+            {n: Exponentiations(bits, n) for n in items},
             with_auto,
             auto_ratios,
         ),
@@ -128,7 +134,6 @@ def suites(profile: str) -> dict[str, Suite]:
             f"Other exponents, moduli and reductions at {bits} bits",
             "job",
             {
-                "Montgomery": Exponentiations(bits, count, reduction="montgomery"),
                 "Barrett": Exponentiations(bits, count, reduction="barrett"),
                 "even modulus": Exponentiations(bits, count, even=True),
                 "a modulus and exponent each": Exponentiations(bits, count, varying="all"),
@@ -182,12 +187,13 @@ def suites(profile: str) -> dict[str, Suite]:
                 if size <= 4096
             },
             {
-                "gpu_resident": Exponentiations.resident,
-                "gpu_tensor_resident": Exponentiations.resident,
-                "gpu": Exponentiations.ours,
+                "gpu_resident": OnGpu(Exponentiations.resident),
+                "gpu_tensor_resident": OnGpu(Exponentiations.resident, tensor_cores=True),
+                "gpu": OnGpu(Exponentiations.ours),
                 "cpu": _beside_the_gpu,
             },
             (("gpu", "cpu"), ("gpu_tensor_resident", "gpu_resident")),
+            yardstick=limits.GPU,
         ),
     }
 

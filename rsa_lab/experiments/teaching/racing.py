@@ -1,7 +1,7 @@
 """`race`: time a few functions by the rules that the papers' notebooks follow."""
 
 import base64
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -37,23 +37,35 @@ class Race:
         return plot + render("caption", text=self._figure.text)
 
 
-def race(functions: Mapping[str, Callable[[int], Any]], **axis: Iterable[int]) -> Race:
+def race(
+    functions: Mapping[str, Callable[[int], Any]],
+    *,
+    uses_gmp: Collection[str] = (),
+    **axis: Iterable[int],
+) -> Race:
     """Time each function at each size, as in race({"a": f, "b": g}, bits=[256, 512]).
 
     A first call is not timed, the functions take turns, and every result must equal that of the
-    first function.
+    first function. `uses_gmp` names those that run on GMP, so that the caption can say if GMP
+    lacks its tuned routines here.
     """
     if len(axis) != 1 or not functions:
         raise TypeError('race needs functions and one list of sizes: race({"a": f}, bits=[8, 16])')
+    if unknown := [label for label in uses_gmp if label not in functions]:
+        raise ValueError(f"uses_gmp must be a list of the functions' names, and has {unknown[0]!r}")
     ((name, sizes),) = axis.items()
     reference = next(iter(functions.values()))
     expected = {size: reference(size) for size in sizes}
 
-    def trial(function: Callable[[int], Any], /, **row: int) -> Trial:
-        call = partial(function, row[name])
-        return Trial(call, lambda result: result == expected[row[name]], workers=row.get("threads"))
+    def trial(label: str, /, **row: int) -> Trial:
+        return Trial(
+            partial(functions[label], row[name]),
+            lambda result: result == expected[row[name]],
+            workers=row.get("threads"),
+            uses_gmp=label in uses_gmp,
+        )
 
-    ways = {label: partial(trial, function) for label, function in functions.items()}
+    ways = {label: partial(trial, label) for label in functions}
     sweep = measure_sweep("race", ways, {name: expected}, repeats=REPEATS, across_rows=True)
     plot = Plot(sweep.columns("ms"), name.replace("_", " "), "time (ms)", log="xy")
     caption = f"Measured here: the median of {REPEATS} repeats, with bars from fastest to slowest."

@@ -3,8 +3,6 @@
 import pandas as pd
 import pytest
 
-from rsa_lab.arithmetic.gmp.backend import GmpBackend
-from rsa_lab.experiments.papers.fadhil2014.workloads import Messages
 from tests.experiments.papers.modelled import Modelled, run_modelled
 from tests.experiments.papers.rehearsal import NO, UNCLEAR, UNTESTED, YES
 from tests.notebooks import assert_rules_flip, claim_rules, made_up, published, run_as_a_reader
@@ -72,21 +70,6 @@ def test_the_experiment_decides_the_main_claims(
     assert main.verdict.tolist() == [verdict] * 4
     assert (result.verdicts["fadhil-4"], result.verdicts["fadhil-5"]) == (YES, NO)
     assert result.table(6).decrypt_multithread_speedup[0] == pytest.approx(min(6, threads_run))
-
-
-@pytest.mark.parametrize("name", ["encrypt", "decrypt", "encrypt_by_openssl", "decrypt_by_openssl"])
-def test_each_check_refuses_results_in_the_wrong_order(name):
-    backend = [] if "openssl" in name else [GmpBackend()]
-    trial = getattr(Messages(seed=1), name)(*backend, key_bits=768, messages=3)
-    results = trial.call()
-    assert trial.check(results)
-    assert not trial.check(results[::-1])
-
-
-@pytest.mark.parametrize(("bits", "expected"), [(760, 760), (None, 1016)])
-def test_messages_have_the_papers_lengths(bits, expected):
-    [message] = Messages(seed=1, bits=bits).decrypt(GmpBackend(), key_bits=1024).call()
-    assert message.bit_length() == expected
 
 
 def by_key(value, bits=8192):

@@ -73,15 +73,3 @@ def test_a_trial_accepts_only_a_one_with_little_noise():
 def test_a_window_longer_than_the_polynomial_leaves_its_cell_empty():
     with pytest.raises(EmptyCell, match="longer than the dimension, 64"):
         workloads.Scheme(GmpBackend(), 64, 1).encrypt_by_windows(1, 128)
-
-
-@on_each_backend
-@pytest.mark.parametrize(
-    ("workload", "size"),
-    [("modular_product", 20_000), ("encrypt_sparse", 64), ("recrypt", 64)],
-)
-def test_a_check_refuses_a_wrong_residue(backend, workload, size):
-    trial = getattr(workloads, workload)(backend, size, seed=1)
-    result = trial.call()
-    assert trial.check(result)
-    assert not trial.check(result + 1)

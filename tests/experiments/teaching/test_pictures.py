@@ -111,3 +111,8 @@ def test_a_race_refuses_a_function_that_disagrees_with_the_first():
 
 def test_a_race_with_plain_python_draws_its_plot():
     assert "<img" in race({"Python": abs, "mine": abs}, bits=[1, 2])._repr_html_()
+
+
+def test_a_race_refuses_to_mark_a_function_that_it_lacks():
+    with pytest.raises(ValueError, match="uses_gmp must be a list of the functions' names"):
+        race({"gmp": abs}, uses_gmp="gmp", bits=[1])

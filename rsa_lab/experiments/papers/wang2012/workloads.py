@@ -10,13 +10,12 @@ from gmpy2 import mpz
 
 from rsa_lab.arithmetic.cpu.backend import CpuBackend
 from rsa_lab.arithmetic.elements import Elements, residues
-from rsa_lab.arithmetic.operations.products import multiply
 from rsa_lab.arithmetic.ring import Backend, Choices, Ring
 from rsa_lab.experiments import EmptyCell, Timed, Trial
 from rsa_lab.experiments.papers.wang2012.algorithms import FactorRecryptor, encrypt_by_halves
 from rsa_lab.resources import usable_cpus
 from rsa_lab.schemes.fhe.encryption import Encryptor, NoiseSource, printed_noise, sparse_noise
-from rsa_lab.schemes.fhe.keygen import KeyMaterial, draw_material, encryptor_for
+from rsa_lab.schemes.fhe.keygen import KeyMaterial, draw_material
 from rsa_lab.schemes.fhe.keys import Ciphertext, PublicKey, SecretKey
 from rsa_lab.schemes.fhe.lattice import centred
 from rsa_lab.schemes.fhe.parameters import ratio_bits
@@ -39,11 +38,13 @@ class Scheme:
     """
 
     def __init__(self, backend: Backend, dimension: int, seed: int) -> None:
-        self._material, self._ring, self._source = _loaded(backend, dimension, seed)
+        self._material = key_material(dimension, seed, sparse_noise)
+        self._ring = backend.ring([self._material.lattice.determinant])
+        self._source = random.Random(seed)
         self._root = residues(self._ring, [self._material.lattice.root])
         self._windows: dict[int, Encryptor] = {}
         self.secret = SecretKey(residues(self._ring, [self._material.lattice.secret]))
-        self.one = Ciphertext(_encrypted_one(self._material, self._ring))
+        self.one = Ciphertext(residues(self._ring, [1 + 2 * self._material.lattice.root]))
 
     @cached_property
     def public(self) -> PublicKey:
@@ -113,82 +114,6 @@ class Scheme:
         material = self._material
         parts = (residues(self._ring, part) for part in (material.block_bases, material.selectors))
         return FactorRecryptor(ratio_bits(material.dimension), *parts)
-
-
-def product(backend: Backend, operand_kbits: int, seed: int, resident: bool = False) -> Trial:
-    """One product, int to int; or, if `resident`, with no conversion and no transfer."""
-    source, bits = random.Random(seed), 1024 * operand_kbits
-    a, b = (source.getrandbits(bits) | 1 << bits - 1 for _ in range(2))
-    expected = int(mpz(a) * b)
-    call = backend.staged_product(a, b) if resident else lambda: multiply(a, b, backend=backend)
-    return Trial(call, check=lambda result: int(result) == expected)
-
-
-def modular_product(backend: Backend, bits: int, seed: int) -> Trial:
-    """One product of residues that are already in a ring, as in a long computation."""
-    source = random.Random(seed)
-    modulus = source.getrandbits(bits) | 1 << bits - 1
-    a, b = source.randrange(modulus), source.randrange(modulus)
-    ring, expected = backend.ring([modulus]), [int(mpz(a) * b % modulus)]
-    x, y = residues(ring, [a]), residues(ring, [b])
-    return Trial(_waiting(ring, lambda: x * y), lambda z: z.tolist() == expected)
-
-
-def encrypt(backend: Backend, dimension: int, seed: int, window_size: int) -> Trial:
-    """One bit by the paper's windows, with noise of the printed density."""
-    material, ring, source = _loaded(backend, dimension, seed)
-    encryptor = Encryptor(ring, material.lattice.root, dimension, window_size)
-    call = _waiting(ring, lambda: encryptor.by_windows(1, printed_noise(1, dimension, source)))
-    return Trial(call, _holds_one(material))
-
-
-def encrypt_sparse(backend: Backend, dimension: int, seed: int) -> Trial:
-    """One bit as `PublicKey.encrypt` does it: sparse noise, and one sum of products."""
-    material, ring, source = _loaded(backend, dimension, seed)
-    encryptor = encryptor_for(ring, material.lattice)
-    call = _waiting(ring, lambda: encryptor.batched([1], sparse_noise(1, dimension, source)))
-    return Trial(call, _holds_one(material))
-
-
-def decrypt(backend: Backend, dimension: int, seed: int) -> Trial:
-    scheme = Scheme(backend, dimension, seed)
-    return scheme.trial(lambda: scheme.secret.decrypt(scheme.one))
-
-
-def recrypt(backend: Backend, dimension: int, seed: int) -> Trial:
-    material, ring, _ = _loaded(backend, dimension, seed)
-    recryptor, one = material.recryptor(ring), _encrypted_one(material, ring)
-    return Trial(_waiting(ring, lambda: recryptor.recrypt(one)), _holds_one(material))
-
-
-def recrypt_in_parts(backend: Backend, dimension: int, seed: int) -> Trial:
-    """Recrypt with each step finished before the next, so that nothing overlaps."""
-    material, ring, _ = _loaded(backend, dimension, seed)
-    recryptor, one = material.recryptor(ring), _encrypted_one(material, ring)
-
-    def call() -> Timed:
-        parts = {}
-
-        def timed(part: str, step: Callable[[], Any]) -> Any:
-            start = time.perf_counter()
-            result = _waiting(ring, step)()
-            parts[part] = time.perf_counter() - start
-            return result
-
-        terms = timed("factors", lambda: list(map(recryptor.terms, recryptor.first_factors(one))))
-        picks = timed("selection", lambda: [recryptor.select(*pair) for pair in enumerate(terms)])
-        return Timed(timed("addition", lambda: recryptor.add_up(picks)), parts=parts)
-
-    return Trial(call, _holds_one(material))
-
-
-def _loaded(backend: Backend, dimension: int, seed: int) -> tuple[KeyMaterial, Ring, random.Random]:
-    material = key_material(dimension, seed, sparse_noise)
-    return material, backend.ring([material.lattice.determinant]), random.Random(seed)
-
-
-def _encrypted_one(material: KeyMaterial, ring: Ring) -> Elements:
-    return residues(ring, [1 + 2 * material.lattice.root])
 
 
 def _waiting(ring: Ring, compute: Callable[[], Any]) -> Callable[[], Any]:
