@@ -19,7 +19,7 @@ from rsa_lab.experiments.measure.verdicts import (
     reproduced_if,
 )
 from rsa_lab.experiments.present.plots import Plot
-from rsa_lab.experiments.run import start_run
+from rsa_lab.experiments.start import start_run
 
 __all__ = [
     "EmptyCell",

@@ -1,10 +1,10 @@
 """The object through which a notebook measures, and saves its tables, figures and claims."""
 
-import copy
-import json
 import os
-import time
-from collections.abc import Callable, Iterable, Mapping
+import shlex
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,41 +13,36 @@ from typing import Any, TypeVar
 import pandas as pd
 from IPython.core.getipython import get_ipython
 
-from rsa_lab.experiments.live import session
-from rsa_lab.experiments.live.findings import Findings
-from rsa_lab.experiments.live.origins import PARAMETERS, Origin, Origins, StaleInput
-from rsa_lab.experiments.measure.columns import (
-    Column,
-    ColumnLike,
-    as_column,
-    follows_from,
-    sweeps_in,
-)
-from rsa_lab.experiments.measure.control import Control, drift_of
+from rsa_lab.experiments.live.findings import Findings, Held, show
+from rsa_lab.experiments.live.origins import Origins, StaleInput, leaves
+from rsa_lab.experiments.live.watch import watch_of
+from rsa_lab.experiments.measure.columns import Column, ColumnLike, Source, as_column, from_recipe
+from rsa_lab.experiments.measure.control import drift_of
+from rsa_lab.experiments.measure.digests import NOTEBOOK
 from rsa_lab.experiments.measure.implementations import Implementation
-from rsa_lab.experiments.measure.machine import default_profile, describe_setting
-from rsa_lab.experiments.measure.sweeps import Sweep, measure_sweep
-from rsa_lab.experiments.measure.timing import Workload
-from rsa_lab.experiments.measure.verdicts import Verdict, without_nan
+from rsa_lab.experiments.measure.ledger import Ledger
+from rsa_lab.experiments.measure.settling import remedy, settle, time_limit
+from rsa_lab.experiments.measure.sweeps import Plan, Sweep, rows_of
+from rsa_lab.experiments.measure.timer import Rig
+from rsa_lab.experiments.measure.timing import Host, Workload
+from rsa_lab.experiments.measure.verdicts import Verdict
+from rsa_lab.experiments.parameters import Parameters
 from rsa_lab.experiments.present.html import render
 from rsa_lab.experiments.present.plots import Figure, Plot
 from rsa_lab.experiments.present.saved import Result
+from rsa_lab.experiments.present.stale import marked_stale, stale_notice
 from rsa_lab.experiments.present.tables import Table, published_frame
 from rsa_lab.experiments.store.claims import KINDS, Claim
-from rsa_lab.experiments.store.earlier import set_aside
+from rsa_lab.experiments.store.earlier import keep_a_copy
 from rsa_lab.experiments.store.json_files import Json
-from rsa_lab.experiments.store.paper import Paper, find_paper
-from rsa_lab.experiments.store.places import Place, check_file_name, refuse_links
+from rsa_lab.experiments.store.paper import Paper
+from rsa_lab.experiments.store.places import Place, check_file_name
+from rsa_lab.experiments.store.published import fitted
 from rsa_lab.experiments.store.records import (
     INTERACTIVE,
     describe_paper,
-    for_profile,
-    new_record,
-    read_record,
-    write_manifest,
 )
-from rsa_lab.experiments.store.samples import Label, SampleLog
-from rsa_lab.resources import physical_cores, usable_cpus
+from rsa_lab.experiments.store.samples import Label
 
 PLACE_VARIABLE = "RSA_LAB_PLACE"
 """How `rsa-lab reproduce` tells the notebook's kernel which folders it has prepared."""
@@ -56,88 +51,48 @@ HOME_VARIABLE = "RSA_LAB_NOTEBOOK_FOLDER"
 REQUIRED_VARIABLE = "RSA_LAB_REQUIRED"
 """How it passes on `--require`."""
 
+_OUR_ROLES = ("measured", "projected")
 Rule = TypeVar("Rule", bound=Callable[..., Verdict])
-_by_hand: dict[Place, "Run"] = {}
-
-
-def start_run(slug: str, profile: str = "quick", **parameters: Any) -> "Run":
-    """Begin a notebook's results. A parameter may be a dict with a value for each profile.
-
-    Outside `rsa-lab reproduce` they go to the run named "notebook". Under the same parameters
-    that goes on as it was; under others, what it held is set aside.
-    """
-    chosen = copy.deepcopy(for_profile(parameters, profile))
-    paper = find_paper(check_file_name(slug), Path(os.environ.get(HOME_VARIABLE, ".")).resolve())
-    paper.check(chosen)
-    if prepared := os.environ.get(PLACE_VARIABLE):
-        place = Place(*map(Path, json.loads(prepared)))
-        record = {**read_record(place.record), "profile": profile}
-        return Run(paper, chosen, place, record, Origins())
-
-    shell = get_ipython()
-    record = json.loads(
-        json.dumps(new_record(paper, profile, chosen, INTERACTIVE, describe_setting()))
-    )
-    record["notebook"] = session.notebook_name(shell)
-    place = session.own_place(slug, record["notebook"])
-    refuse_links(place.results.parent)
-    earlier = session.result_to_go_on_from(place, record)
-    origins, before = session.origins_of(shell), _by_hand.get(place)
-    if earlier and before and before._origins is origins:
-        before._paper, before.params = paper, SimpleNamespace(**chosen)
-        run = before
-    else:
-        kept = before is not None and before._retire() and bool(before._sweeps)
-        if not earlier:
-            if place.holds_timings and not kept:
-                print(set_aside(place))
-            place.remove()
-        place.create()
-        run = Run(paper, chosen, place, earlier.record if earlier else record, origins, earlier)
-        _by_hand[place] = run
-    write_manifest(place.results.parent)
-    print(f"Results go to {place}, and figures to the same name under figures/.")
-    return run
 
 
 class Run:
-    """One notebook's results. `params` holds its parameters, as chosen for `profile`."""
+    """One notebook's results. `params` holds its parameters, as chosen for `profile`.
+
+    It works alike by hand and under `rsa-lab reproduce`. There the notebook runs once from the top,
+    so nothing is watched, and samples that it finds are kept if their code is unchanged.
+    """
 
     def __init__(
-        self,
-        paper: Paper,
-        parameters: Json,
-        place: Place,
-        record: Json,
-        origins: Origins,
-        earlier: Result | None = None,
+        self, place: Place, record: Json, earlier: Result | None, host: Host, before: "Run | None"
     ) -> None:
-        self.profile = record["profile"]
-        self.params = SimpleNamespace(**parameters)
-        self.cores, self.physical_cores = usable_cpus(), physical_cores()
-        self.has_gpu = default_profile() == "paper"
-        self._paper, self._place, self._origins = paper, place, origins
-        self._record = record = {**record, "paper": describe_paper(paper)}
-        self._by_hand = record["status"] == INTERACTIVE
-        self._control = Control(record["control"])
-        self._log = SampleLog(place.samples)
-        self._findings = Findings(place, record, origins)
-        self._sweeps: set[str] = set()
-        self._set_aside: set[str] = set()
-        """The sweeps whose present samples also lie in a copy."""
-        if earlier:
-            self._sweeps = {sample.sweep for sample in earlier.samples}
-            origins.stamps |= {self._findings.source(name): object() for name in self._sweeps}
-            self._findings.take_over(earlier)
-        else:
-            self._log.drop_unfinished()
+        self._place, self._record, self._by_hand = place, record, record["status"] == INTERACTIVE
+        self.cores, self.physical_cores = host.cores, host.physical_cores
+        self.has_gpu = host.has_gpu()
+        needs_gpu = "cuda" in os.environ.get(REQUIRED_VARIABLE, "").split()
+        rig = Rig(host, needs_gpu=needs_gpu, drift=record["control"])
+        self._findings = Findings(place, record, earlier)
+        self._ledger = Ledger(place, record, rig, self._findings.save)
+        self._origins: Origins = before._origins if before else Origins()
+        self._watch = watch_of(shell) if self._by_hand and (shell := get_ipython()) else None
+        if not earlier:
+            self._ledger.log.drop_unfinished()
+            place.remove_findings()
+
+    def _set_up(self, paper: Paper, profile: str, parameters: Json) -> None:
+        self._paper, self._record["paper"] = paper, describe_paper(paper)
+        self.profile, self.params = profile, SimpleNamespace(**parameters)
+        self._ledger.rig.note = "" if profile == "paper" else f"reduced ({profile} profile)"
+        self._parameters = Parameters(paper, profile, parameters)
         self._findings.save()
-        origins.after_cell[self] = self._after_cell
+        if self._watch:
+            self._watch.listeners[self._place] = self._after_cell
+        elif self._by_hand and (notice := self._mark()):
+            print(notice)
 
     @property
     def drift(self) -> float:
         """How much the control job's time has varied so far: 0.08 is 8%."""
-        return drift_of(self._control.seconds) or 0.0
+        return drift_of(self._record["control"]) or 0.0
 
     def sweep(
         self,
@@ -147,7 +102,7 @@ class Run:
         workload: Workload | None = None,
         repeats: int | None = None,
         across_rows: bool = False,
-        **axes: Iterable[Label],
+        **axes: Iterable[Label] | Label,
     ) -> Sweep:
         """Time each implementation at every combination of the axes' labels, the first slowest.
 
@@ -156,37 +111,18 @@ class Run:
         The cells of a row take turns. With `across_rows` all the cells do, which is for a sweep
         whose rows are to be compared with one another.
         """
-        self._origin()
-        again, log, start = name in self._sweeps, self._log, time.monotonic()
-        if not again:
-            self._sweeps.add(name)
-            self._origins.renew(self._findings.source(name))
-        elif self._by_hand:  # Until it has finished, it replaces nothing.
-            self._place.unfinished.unlink(missing_ok=True)
-            log = SampleLog(self._place.unfinished)
-        else:
-            raise ValueError(f"two sweeps are named {name!r}")
-        sweep = measure_sweep(
-            name,
-            implementations,
-            axes,
-            repeats=getattr(self.params, "repeats", 5) if repeats is None else repeats,
-            workload=workload,
-            across_rows=across_rows,
-            log=log,
-            control=self._control,
-            note="" if self.profile == "paper" else f"reduced ({self.profile} profile)",
-            needs_gpu="cuda" in os.environ.get(REQUIRED_VARIABLE, "").split(),
-            progress=self._by_hand,
-        )
-        if self._by_hand:
-            self._record["seconds"] = round(self._record["seconds"] + time.monotonic() - start, 2)
-        try:
-            if again:
-                self._replace(sweep)
-        finally:
-            self._findings.save()
-        return sweep
+        self._refuse_if_set_up_anew()
+        repeats = getattr(self.params, "repeats", 5) if repeats is None else repeats
+        plan = Plan(name, dict(implementations), rows_of(axes), repeats, workload, across_rows)
+        frame = sys._getframe(1)
+        caller = frame.f_code if frame.f_globals.get("__name__") == NOTEBOOK else None
+        is_local = self._watch.bound_in_this_cell if self._watch else lambda _: False
+        with self._counting_seconds():
+            source = self._ledger.time(
+                plan, caller, is_local, self._outdate, resume=not self._by_hand
+            )
+        self._origins.timed(source)
+        return Sweep(name, tuple(implementations), source)
 
     def published(self, number: int) -> pd.DataFrame:
         """One of the paper's tables, indexed by its first column."""
@@ -212,23 +148,27 @@ class Run:
         if isinstance(number, int):
             title = f"Table {number}. {title or self._paper.tables.get(str(number), '')}"
         columns = {str(key): as_column(values) for key, values in data.items()}
-        origin = self._origin(columns.values())
-        table = shown = Table(name, title or name, columns, self._paper.printed(name))
+        axes = next((column.axes for column in columns.values()), ())
+        printed = fitted(self._paper.printed(name), axes, columns)
+        table = Table(name, title or name, columns, printed)
+        found, shown = self._checked(table), self._renewed(table)
         if theirs := self._paper.other_setting(name, vars(self.params)):
             title = f"{table.title} (the published values are for {theirs}, and are left out)"
-            shown = replace(table, title=title, printed=table.printed.partition("\n")[0])
-        self._findings.add("tables", name, shown, origin)
+            shown = replace(shown, title=title, printed=table.printed.partition("\n")[0])
+        self._add("tables", name, shown, found)
         return table
 
     def figure(self, number: int | str, *plots: Plot, caption: str) -> None:
         """Save and show the paper's figure of that number, or a further figure by name."""
         name = f"fig{number}" if isinstance(number, int) else check_file_name(number)
         caption = f"Fig. {number}. {caption}" if isinstance(number, int) else caption
-        origin = self._origin(column for plot in plots for _, _, column in plot.lines())
+        lines = (line for plot in plots for line in plot.lines())
+        found = self._checked([c for role, _, c in lines if c.sources or role in _OUR_ROLES])
         if theirs := self._paper.other_setting(name, vars(self.params)):
             caption += f" The published values are for {theirs}, and are left out."
             plots = tuple(replace(plot, published={}) for plot in plots)
-        self._findings.add("figures", name, Figure(name, caption, plots), origin)
+        stored = Figure(name, caption, plots).to_json()
+        self._add("figures", name, Figure.from_json(name, stored, self._ledger.log.samples), found)
 
     def claim(
         self,
@@ -242,6 +182,7 @@ class Run:
     ) -> Callable[[Rule], Rule]:
         """Decorate a rule: it is called with the evidence, and its verdict is saved and shown.
 
+        While it is inconclusive its cells get more rounds, and it is called again.
         `shown_in` names the tables and figures in which a reader can see that evidence.
         """
         if kind not in KINDS:
@@ -249,65 +190,115 @@ class Run:
         names = shown_in if isinstance(shown_in, str) else " ".join(shown_in)
 
         def judge(rule: Rule) -> Rule:
-            origin = self._origin()
-            self._refuse_replaced(value for value in evidence.values() if isinstance(value, Column))
-            verdict = rule(**evidence)
-            if not isinstance(verdict, Verdict):
-                raise TypeError(f"the rule of {id} returned {verdict!r}, not a verdict")
-            found = without_nan(verdict)._asdict()
-            judged = Claim(id, claim, published, **found, kind=kind, evidence=names)
-            self._findings.add("claims", id, judged, origin)
+            def apply() -> Verdict:
+                if not isinstance(verdict := rule(**self._renewed(evidence)), Verdict):
+                    raise TypeError(f"the rule of {id} returned {verdict!r}, not a verdict")
+                return verdict
+
+            drift = self.drift
+            found = [x for x in self._checked(evidence) if type(x) is not float or x != drift]
+            with self._counting_seconds(), self._ledger.further(self._findings.rebuild) as plan_of:
+                limit = time_limit(self.profile, kind)
+                verdict = settle(apply, plan_of, self._ledger.rig, self._ledger.log, limit)
+            said = verdict.measured, verdict.verdict, verdict.reason
+            judged = Claim(id, claim, published, *said, kind, names, self._remedy(verdict))
+            self._add("claims", id, judged, [*found, "whatever else the rule reads"])
             return rule
 
         return judge
 
-    def _origin(self, columns: Iterable[Column] = ()) -> Origin:
-        """What a result made now comes from. Raises StaleInput if any of that is out of date."""
-        followed, columns = self._origins.now(), list(columns)
-        if not self._findings.on_disk:
-            raise StaleInput("start_run has since been called again; use the run that it gave")
-        self._refuse_replaced(columns)
-        sweeps = sweeps_in([column.recipe for column in columns]) & self._sweeps
-        if followed is None:  # No shell tells us what else it read, so it may have been anything.
-            followed, sweeps = frozenset(), sweeps or self._sweeps
-        return followed | self._origins.of(map(self._findings.source, sweeps))
+    def summary(self) -> None:
+        """Show the main claims with their verdicts so far; or all, if none is marked as main."""
+        claims = [marked_stale(held.finding, held.stale) for held in self._findings.of("claims")]
+        claims = [claim for claim in claims if claim.kind == "main"] or claims
+        text = "\n".join(f"{claim.id}: {claim.verdict}" for claim in claims)
+        show({"text/html": render("summary", claims=claims), "text/plain": text}, "summary")
 
-    def _refuse_replaced(self, columns: Iterable[Column]) -> None:
-        """A column is stale if its recipe gives other values on the present samples."""
-        for column in columns if self._by_hand else ():
-            if (sweeps := sweeps_in(column.recipe)) and not follows_from(column, self._log.samples):
-                raise StaleInput(
-                    f"These values are from timings of {', '.join(sorted(sweeps))} that this run "
-                    "no longer holds. First run the cells that make them."
-                )
+    def _remedy(self, verdict: Verdict) -> str:
+        notebook = Path(self._record.get("notebook") or self._paper.slug).name
+        run = self._place.results.parent.name
+        command = ["rsa-lab", "reproduce", notebook, *["--run", run] * (run != "local"), "--resume"]
+        again = "run its cell again" if self._by_hand else f"run `{shlex.join(command)}`"
+        return remedy(verdict, notebook, again)
 
-    def _replace(self, sweep: Sweep) -> None:
-        """Put a sweep's new samples in place of its old ones, after marking what used those."""
-        self._keep_a_copy({sweep.name})
-        self._origins.renew(self._findings.source(sweep.name))
-        self._findings.refresh()
-        self._set_aside.discard(sweep.name)
-        self._log.replace(sweep.name, sweep.samples)
-        self._place.unfinished.unlink()
+    def _checked(self, evidence: Any) -> list[Any]:
+        """Its leaves, unless one is a timing that this run no longer holds."""
+        self._refuse_if_set_up_anew()
+        found, current = list(leaves(evidence)), self._ledger.current
+        if gone := {x.sweep for x in found if type(x) is Source and x is not current.get(x.sweep)}:
+            raise StaleInput(
+                f"These values are from timings of {', '.join(sorted(gone))} that have been "
+                "replaced. First run the cells that time those and work out the values."
+            )
+        return found
 
-    def _keep_a_copy(self, sweeps: set[str]) -> None:
-        if sweeps & {sample.sweep for sample in self._log.samples} - self._set_aside:
-            print(set_aside(self._place, copy=True))
-            self._set_aside = {*self._sweeps}
+    def _refuse_if_set_up_anew(self) -> None:
+        if not self._findings.place:
+            raise StaleInput("This run has been replaced. Run the cell that calls start_run.")
+        if self._watch and (why := self._parameters.edited()):
+            raise StaleInput(f"{why}. First run the cell that calls start_run.")
 
-    def _after_cell(self) -> None:
-        if self._findings.on_disk and not self._place.record.exists():  # Someone has removed it.
+    def _renewed(self, evidence: Any) -> Any:
+        """With the rounds that have been added since, and in columns that are ours to read."""
+        if isinstance(evidence, Column) and evidence.sources:
+            samples = [s for source in evidence.sources for s in self._ledger.log.of(source.sweep)]
+            return from_recipe(evidence.recipe, samples)
+        if isinstance(evidence, Sweep):
+            samples = self._ledger.log.of(evidence.name)
+            return replace(evidence, source=Source(evidence.name, samples))
+        if isinstance(evidence, Table):
+            return replace(evidence, columns=self._renewed(evidence.columns))
+        if type(evidence) is dict:
+            return {name: self._renewed(part) for name, part in evidence.items()}
+        if type(evidence) in (list, tuple):
+            return type(evidence)(map(self._renewed, evidence))
+        return evidence
+
+    def _add(self, section: str, name: str, finding: Any, found: list[Any]) -> None:
+        stored = finding if section == "claims" else finding.to_json()
+        origin = self._origins.of((section, name), stored, found, self._ledger.current)
+        self._findings.add(Held(section, name, finding, *origin))
+        self._mark(look=not self._watch)
+
+    def _outdate(self, sweep: str) -> None:
+        self._findings.outdate(sweep)
+        self._mark(look=False)
+
+    def _mark(self, *, look: bool = True) -> str:
+        """Mark what is stale, and say so. With `look`, after comparing the code with what ran."""
+        ledger, findings = self._ledger, self._findings
+        if look and self._by_hand:
+            ledger.compare(inherited_only=not self._watch)
+        if edited := self._parameters.edited() if self._watch else "":
+            keep_a_copy(self._place, ledger.log.samples)
+        old = ledger.out_of_date
+        findings.refresh(lambda sweeps: edited or next((old[s] for s in sweeps if s in old), ""))
+        stale = {held.name: held.stale for held in findings.held.values() if held.stale}
+        return stale_notice(edited, old, stale)
+
+    def _after_cell(self, assigned: set[str], only_looked: bool) -> str:
+        self._origins.collect(discard=only_looked)
+        if not self._place.record.exists():  # Someone has removed it.
             self._retire()
-        if any(source.scope == PARAMETERS for source in self._findings.changes()):
-            self._keep_a_copy(self._sweeps if self._findings.on_disk else set())
-        self._findings.refresh()
+        self._parameters.follow(assigned)
+        return self._mark() if self._findings.place else ""
 
-    def _retire(self) -> bool:
-        """Give up the folder. Returns whether a copy holds all that was timed."""
-        self._findings.on_disk = False
-        for name in self._sweeps:
-            self._origins.stamps.pop(self._findings.source(name), None)
-        return self._sweeps <= self._set_aside
+    def _retire(self) -> None:
+        """Give up the folder."""
+        self._findings.place = None
+        self._findings.refresh(lambda _: "the set-up has changed")
+
+    @contextmanager
+    def _counting_seconds(self) -> Iterator[None]:
+        """By hand, a result's seconds are those spent timing. Else the runner counts them."""
+        start = self._ledger.rig.host.now()
+        yield
+        spent = self._ledger.rig.host.now() - start if self._by_hand else 0
+        self._record["seconds"] = round(self._record["seconds"] + spent, 2)
+
+    def _content_(self) -> Json:
+        """What a workload that reads the run depends on; see measure/digests.py."""
+        return vars(self.params)
 
     def __repr__(self) -> str:
         return f"<run of {self._paper.slug}, {self.profile} profile>"

@@ -1,10 +1,19 @@
-"""Comparing a measured ratio with a threshold, allowing for noise."""
+"""Comparing a measured figure with a threshold, allowing for noise and for missing cores."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import Enum
 from functools import reduce
+from typing import NamedTuple
 
 from rsa_lab.experiments.measure.columns import ColumnLike, Entry, as_column
+from rsa_lab.experiments.measure.rounds import cores_were_free, dissenters, fair_values, interval
+from rsa_lab.experiments.measure.timing import CROWDED
+
+SLOW_SECONDS, WIDE_MARGIN = 1.0, 3.0
+"""Timings this slow outlast any hiccup, and need no more rounds this far from their threshold."""
 
 
 class Answer(Enum):
@@ -31,6 +40,27 @@ class Answer(Enum):
     __ror__ = __or__
 
 
+class Question(NamedTuple):
+    """One entry that `exceeds` has compared with its threshold."""
+
+    entry: Entry
+    threshold: float
+    answer: Answer
+
+
+_asked: ContextVar[list[Question]] = ContextVar("asked")
+
+
+@contextmanager
+def noting_questions() -> Iterator[list[Question]]:
+    """What a claim's rule asks, which tells the run what to time further and what to report."""
+    token = _asked.set([])
+    try:
+        yield _asked.get()
+    finally:
+        _asked.reset(token)
+
+
 def as_answer(holds: Answer | bool) -> Answer:
     if isinstance(holds, Answer):
         return holds
@@ -40,16 +70,37 @@ def as_answer(holds: Answer | bool) -> Answer:
 def exceeds(ratio: ColumnLike, threshold: float, drift: float = 0.0) -> Answer:
     """Whether every entry is above the threshold.
 
-    It is unclear if the threshold lies within an entry's spread, or within `drift` of its value.
+    A timed entry is judged by its rounds. A plain number has none, and is unclear within `drift`
+    of the threshold.
     """
+    column = as_column(ratio)
+    column.note_read()
+    entries = list(column.entries.values()) or [Entry()]
+    questions = [Question(e, threshold, _answer(e, threshold, drift)) for e in entries]
+    _asked.get([]).extend(questions)
+    return reduce(Answer.__and__, (question.answer for question in questions))
 
-    def answer(entry: Entry) -> Answer:
-        if entry.empty or math.isnan(threshold):
-            return Answer.MISSING
-        bounds = entry.low, entry.high, entry.value / (1 + drift), entry.value * (1 + drift)
-        if min(bounds) > threshold:
-            return Answer.YES
-        return Answer.UNCLEAR if max(bounds) > threshold else Answer.NO
 
-    entries = list(as_column(ratio).entries.values()) or [Entry()]
-    return reduce(Answer.__and__, map(answer, entries))
+def _answer(entry: Entry, threshold: float, drift: float) -> Answer:
+    if entry.empty or math.isnan(threshold):
+        return Answer.MISSING
+    if not entry.cells:
+        drifted = entry.value / (1 + drift), entry.value * (1 + drift)
+        return _side(threshold, entry.low, entry.high, *drifted)
+    values = fair_values(entry.rounds.values())
+    if dissenters(len(values)) >= 0 and cores_were_free(entry.rounds.values()):
+        low, high = interval(values)
+    elif entry.longest >= SLOW_SECONDS and entry.low > 0:
+        low, high = entry.low / WIDE_MARGIN, entry.high * WIDE_MARGIN
+    else:
+        return Answer.UNCLEAR
+    # The answer must also stand had every worker had a whole core.
+    answer = _side(threshold, low, high, low * entry.on_whole_cores, high * entry.on_whole_cores)
+    for_want_of_cores = answer is not _side(threshold, low, high) and CROWDED in entry.notes
+    return Answer.MISSING if for_want_of_cores else answer
+
+
+def _side(threshold: float, *bounds: float) -> Answer:
+    if min(bounds) > threshold:
+        return Answer.YES
+    return Answer.UNCLEAR if max(bounds) > threshold else Answer.NO

@@ -1,4 +1,4 @@
-"""Columns: figures that carry their spread, their notes, and the recipe that made them.
+"""Columns: figures that carry their rounds, their notes, and the recipe that made them.
 
 Tables and plots are stored as recipes, which is how a report rebuilds them from samples.csv.
 A recipe is a JSON list, the name of a step and then its arguments, and runs no stored code.
@@ -9,11 +9,14 @@ import operator
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
+from rsa_lab.experiments.measure.rounds import BUSY, Round, fair_values, interval, mostly_busy
+from rsa_lab.experiments.measure.timing import CROWDED, TIMED_ONCE
 from rsa_lab.experiments.store.samples import NOTE_SEPARATOR, TOTAL, Label, Sample, parse_row
 
 Key = tuple[Label, ...]
@@ -30,16 +33,36 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], float]] = {
 
 
 class Entry(NamedTuple):
-    """A value, the least and the most that the repeats allow, and remarks. NaN is empty."""
+    """A value, its interval, and remarks. NaN is empty."""
 
     value: Any = math.nan
     low: float = math.nan
     high: float = math.nan
     notes: tuple[str, ...] = ()
+    rounds: Mapping[int, Round] = MappingProxyType({})
+    """Its value in each round that timed all of its cells."""
+    cells: frozenset[tuple[str, str, str]] = frozenset()
+    """The sweep, row and implementation of each."""
+    longest: float = 0.0
+    """The seconds that the slowest of them takes."""
+    on_whole_cores: float = 1.0
+    """The factor by which a whole core for each worker could at most change the value."""
+    averaged: bool = False
+    """Whether the value is a mean, which a median of the rounds must not replace."""
 
     @property
     def empty(self) -> bool:
         return isinstance(self.value, float) and math.isnan(self.value)
+
+
+@dataclass(eq=False)
+class Source:
+    """One timing of a sweep. Timing the sweep again makes another."""
+
+    sweep: str
+    samples: list[Sample]
+    read: bool = False
+    """Whether its numbers have left their columns, and so could be in any plain value."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +72,7 @@ class Column:
     axes: tuple[str, ...]
     entries: Mapping[Key, Entry]
     recipe: Recipe
+    sources: frozenset[Source] = field(default=frozenset(), compare=False)
 
     __array_ufunc__ = None  # NumPy and pandas operands leave the arithmetic to this class.
     __pandas_priority__ = 5000
@@ -56,6 +80,7 @@ class Column:
     @property
     def series(self) -> "pd.Series[Any]":
         """The values, with NaN where a cell is empty."""
+        self.note_read()
         values = [entry.value for entry in self.entries.values()]
         dtype = object if any(isinstance(v, int) and abs(v) >> 63 for v in values) else None
         return pd.Series(values, index_of(self.axes, self.entries), dtype)
@@ -71,7 +96,7 @@ class Column:
             if self._project(key, labels) == tuple(labels.values())
         }
         plain = {axis: _plain(label) for axis, label in labels.items()}
-        return Column(rest, entries, ["at", self.recipe, plain])
+        return Column(rest, entries, ["at", self.recipe, plain], self.sources)
 
     def labels(self, axis: str) -> "Column":
         """The labels along an axis as values: messages / time is a throughput."""
@@ -81,14 +106,18 @@ class Column:
     def with_mean(self, label: str) -> "Column":
         """A further row that holds the mean of the others."""
         rows = list(self.entries.values())
-        value, low, high = map(statistics.fmean, zip(*(row[:3] for row in rows), strict=True))
-        entries = {**self.entries, (label,): Entry(value, low, high, _notes_of(rows))}
-        return Column(self.axes, entries, ["with_mean", self.recipe, label])
+        mean = _joined(rows, lambda *values: statistics.fmean(values))._replace(averaged=True)
+        recipe = ["with_mean", self.recipe, label]
+        return Column(self.axes, {**self.entries, (label,): mean}, recipe, self.sources)
 
     def noting(self, note: str) -> "Column":
         """The same values with a remark on each, which its recipe does not record."""
         entries = {key: e._replace(notes=(*e.notes, note)) for key, e in self.entries.items()}
-        return Column(self.axes, entries, self.recipe)
+        return replace(self, entries=entries)
+
+    def note_read(self) -> None:
+        for source in self.sources:
+            source.read = True
 
     def _project(self, key: Key, axes: Iterable[str]) -> Key:
         return tuple(key[self.axes.index(axis)] for axis in axes)
@@ -96,10 +125,12 @@ class Column:
     def __float__(self) -> float:
         if len(self.entries) > 1:
             raise TypeError(f"this column has many values: pick one with at({self.axes[0]}=...)")
+        self.note_read()
         return float(next(iter(self.entries.values()), Entry()).value)
 
     def __repr__(self) -> str:
-        return repr(self.series if self.axes else float(self))
+        shown = replace(self, sources=frozenset())
+        return repr(shown.series if self.axes else float(shown))
 
     def __add__(self, other: ColumnLike) -> "Column":
         return _combine("+", self, as_column(other, self.axes))
@@ -128,7 +159,8 @@ def stack(axis: str, columns: Mapping[Any, ColumnLike]) -> Column:
     parts = [(_plain(label), as_column(column)) for label, column in columns.items()]
     entries = {(label, *key): e for label, part in parts for key, e in part.entries.items()}
     recipe = ["stack", axis, [[label, part.recipe] for label, part in parts]]
-    return Column((axis, *parts[0][1].axes), entries, recipe)
+    sources = frozenset(source for _, part in parts for source in part.sources)
+    return Column((axis, *parts[0][1].axes), entries, recipe, sources)
 
 
 def as_column(values: ColumnLike, axes: Sequence[str] = ("row",)) -> Column:
@@ -176,17 +208,6 @@ def from_recipe(recipe: Recipe, samples: Sequence[Sample]) -> Column:
     raise ValueError(f"unknown recipe {recipe!r:.60}")
 
 
-def follows_from(column: Column, samples: Sequence[Sample]) -> bool:
-    """Whether its recipe still gives each of its values."""
-    try:
-        rebuilt = from_recipe(column.recipe, samples).entries
-    except ValueError:
-        return False
-    return all(
-        e.empty or e.value == rebuilt.get(key, Entry()).value for key, e in column.entries.items()
-    )
-
-
 def sweeps_in(stored: Any) -> set[str]:
     """The sweeps that the recipes anywhere inside `stored` draw on."""
     match stored:
@@ -214,8 +235,30 @@ def _summarize(taken: list[Sample], part: str, statistic: str | int) -> Entry:
         return Entry(notes=("fewer repeats" if part == TOTAL else f"no part named {part}",))
     times = [sample.seconds or 0.0 for sample in chosen]
     notes = dict.fromkeys(note for s in chosen for note in s.note.split(NOTE_SEPARATOR) if note)
-    value = statistics.fmean(times) if statistic == "mean" else statistics.median(times)
-    return Entry(value, min(times), max(times), tuple(notes))
+    if len(times) > 1:
+        notes.pop(TIMED_ONCE, None)
+    rounds = {
+        s.round: Round(time) if s.cores is None else Round(time, s.workers, s.cores)
+        for s, time in zip(chosen, times, strict=True)
+        if s.round is not None
+    }
+    counted = fair_values(rounds.values()) or times
+    value = statistics.fmean(times) if statistic == "mean" else statistics.median(counted)
+    low, high = interval(counted) if rounds else (min(times), max(times))
+    given = statistics.median([min(r.cores / r.workers, 1) for r in rounds.values()] or [1])
+    if rounds and mostly_busy(rounds.values()):
+        notes[BUSY] = None
+    return Entry(
+        value,
+        min(low, value),
+        max(high, value),
+        tuple(notes),
+        rounds,
+        frozenset([chosen[0][:3]]),
+        longest=value,
+        on_whole_cores=1 / chosen[0].workers if CROWDED in notes else given,
+        averaged=statistic == "mean",
+    )
 
 
 def _given(axes: Sequence[str], pairs: Iterable[tuple[Sequence[Any], Any]]) -> Column:
@@ -252,12 +295,42 @@ def _combine(sign: str, left: Column, right: Column) -> Column:
         elif isinstance(a.value, str) or isinstance(b.value, str):
             raise TypeError(f"{sign} needs numbers, not {a.value!r:.30} and {b.value!r:.30}")
         else:
-            corners = [apply(x, y) for x in (a.low, a.high) for y in (b.low, b.high)]
-            value = apply(a.value, b.value)
-            itself = a == b and sign in "-/"  # As in the first row of a speed-up.
-            spread = (value, value) if itself else (min(corners), max(corners))
-            entries[key] = Entry(value, *spread, _notes_of([a, b]))
-    return Column(wide.axes, entries, [sign, left.recipe, right.recipe])
+            entries[key] = _joined([a, b], apply, is_ratio=sign == "/")
+            if a == b and a.cells and sign in "-/":  # As in the first row of a speed-up.
+                value = entries[key].value
+                entries[key] = entries[key]._replace(low=value, high=value)
+    recipe = [sign, left.recipe, right.recipe]
+    return Column(wide.axes, entries, recipe, left.sources | right.sources)
+
+
+def _joined(
+    operands: Sequence[Entry], apply: Callable[..., float], *, is_ratio: bool = False
+) -> Entry:
+    """A function of entries, round by round where they took turns, and else from their extremes."""
+    timed = [entry for entry in operands if entry.cells]
+    rounds = {}
+    for number in set.intersection(*({*e.rounds} for e in timed)) if timed else ():
+        value = apply(*(e.rounds[number].value if e.cells else e.value for e in operands))
+        poorest = min((e.rounds[number] for e in timed), key=lambda r: (r.workers == 1, r.share))
+        if not math.isnan(value):
+            rounds[number] = poorest._replace(value=value)
+    value = apply(*(entry.value for entry in operands))
+    ideal = apply(*(e.value * e.on_whole_cores if e.cells else e.value for e in operands))
+    on_whole_cores = ideal / value if timed and value else 1.0
+    averaged = any(entry.averaged for entry in operands)
+    if rounds:
+        counted = fair_values(rounds.values()) or [each.value for each in rounds.values()]
+        if is_ratio and len(timed) == 2 and not averaged:
+            value = statistics.median(counted)
+        bounds = [*interval(counted), value]
+    else:
+        first, *others = operands
+        ends = [entry.low for entry in others], [entry.high for entry in others]
+        bounds = [apply(end, *rest) for end in (first.low, first.high) for rest in ends]
+    cells = frozenset(cell for entry in timed for cell in entry.cells)
+    longest = max(entry.longest for entry in operands)
+    spread = min(bounds), max(bounds), _notes_of(operands)
+    return Entry(value, *spread, rounds, cells, longest, on_whole_cores, averaged)
 
 
 def _notes_of(entries: Iterable[Entry]) -> tuple[str, ...]:

@@ -1,35 +1,50 @@
-"""A fixed job, timed now and then through a notebook, that shows how steady the machine was."""
+"""A fixed job on GMP, which shows how many cores the machine gives, and how steady it is."""
 
 import statistics
+import threading
 import time
-import timeit
 from collections.abc import Sequence
 
 import gmpy2
 
-_EVERY_SECONDS = 1.0
 _STRETCH = 5
-_MODULUS = gmpy2.mpz(3) ** 969  # 1536 bits: about a millisecond.
+_MODULUS = gmpy2.mpz(3) ** 969  # 1536 bits: about a millisecond for each power.
+_POWERS = 5
 
 
-class Control:
-    """Appends the job's times to the list that it is given."""
+def control_seconds(threads: int = 1, powers: int = _POWERS) -> float:
+    """The time in which each of so many threads does the job. They share nothing, not the GIL."""
+    ready, spans = threading.Barrier(threads), []
 
-    def __init__(self, seconds: list[float]) -> None:
-        self.seconds = seconds
-        self._due = 0.0
+    def job() -> None:
+        ready.wait()
+        start = time.perf_counter()
+        gmpy2.powmod_base_list([5] * powers, _MODULUS - 2, _MODULUS)
+        spans.append((start, time.perf_counter()))
 
-    def time_if_due(self) -> None:
-        if time.monotonic() >= self._due:
-            times = timeit.repeat(lambda: pow(5, _MODULUS - 2, _MODULUS), number=1, repeat=7)
-            self.seconds.append(float(f"{statistics.median(times):.4g}"))
-            self._due = time.monotonic() + _EVERY_SECONDS
+    others = [threading.Thread(target=job, daemon=True) for _ in range(threads - 1)]
+    try:
+        for thread in others:
+            thread.start()
+        job()
+    except BaseException:
+        ready.abort()
+        raise
+    for thread in others:
+        thread.join()
+    return max(end for _, end in spans) - min(start for start, _ in spans)
+
+
+def cores_given(threads: int) -> float:
+    """How many cores' worth of work so many threads get done just now."""
+    powers = _POWERS + threads // 2  # Threads wake one by one, which must not count for much.
+    return threads * control_seconds(1, powers) / control_seconds(threads, powers)
 
 
 def drift_of(seconds: Sequence[float]) -> float | None:
     """How much slower the slow stretches were than the fast ones, less a tenth at either end.
 
-    A stretch is the mean of a few timings in a row. Briefer changes show in each cell's repeats.
+    A stretch is the mean of a few timings in a row. Briefer changes show in each cell's rounds.
     """
     if len(seconds) < 2 or min(seconds) <= 0:
         return None

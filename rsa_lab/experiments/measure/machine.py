@@ -6,15 +6,16 @@ import subprocess
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
+import gmpy2
 from cryptography.hazmat.backends.openssl import backend as openssl
 
 from rsa_kernels.cpu.machine.unit import best_unit, cpu_features
 from rsa_lab import resources
 from rsa_lab.arithmetic.cuda import find_card
+from rsa_lab.arithmetic.gmp.tuning import gmp_is_generic, tune_gmp, tuned_for
 from rsa_lab.cluster.errors import ClusterError
 from rsa_lab.cluster.launcher import installed_mpi
 from rsa_lab.errors import BackendUnavailable
-from rsa_lab.experiments.measure.gmp_build import describe_gmp
 from rsa_lab.experiments.store.checkout import checkout
 from rsa_lab.experiments.store.json_files import Json
 
@@ -27,6 +28,7 @@ _PACKAGES = ("numba", "llvmlite", "numba-cuda", "numpy", "gmpy2", "cryptography"
 @cache
 def describe_machine() -> Json:
     """What this job may use. It starts no rank and takes no card, so it waits for neither."""
+    tune_gmp()  # As it will be when it is timed.
     packages = {"python": platform.python_version()}
     for name in _PACKAGES:
         with contextlib.suppress(PackageNotFoundError):
@@ -71,11 +73,26 @@ def describe_setting() -> Json:
     return {"code": describe_code(), "machine": describe_machine()}
 
 
-def default_profile() -> str:
+def has_card() -> bool:
+    """Whether there is a real GPU, and not the tests' emulator."""
     try:
-        return "quick" if find_card().emulated else "paper"
+        return not find_card().emulated
     except BackendUnavailable:
-        return "quick"
+        return False
+
+
+def default_profile() -> str:
+    return "paper" if has_card() else "quick"
+
+
+def describe_gmp() -> str:
+    """Its version, and which routines it runs if it has not recognised the CPU."""
+    name: str = gmpy2.mp_version()
+    if model := tuned_for():
+        return f"{name} (set to its routines for {model}: it does not know this CPU)"
+    if gmp_is_generic():
+        return f"{name} (generic routines: it does not know this CPU)"
+    return name
 
 
 def _describe_gpu() -> Json:

@@ -1,19 +1,19 @@
 """A sweep: timing implementations along some axes, and the columns drawn from the timings."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import count, product
 
+import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from rsa_lab.experiments.measure.columns import IMPLEMENTATION, Column, from_samples
-from rsa_lab.experiments.measure.control import Control
+from rsa_lab.experiments.measure.columns import IMPLEMENTATION, Column, Source, from_samples
 from rsa_lab.experiments.measure.implementations import Implementation
-from rsa_lab.experiments.measure.timing import Cell, Workload
+from rsa_lab.experiments.measure.timer import Rig, Timer
+from rsa_lab.experiments.measure.timing import Workload
 from rsa_lab.experiments.store.samples import TOTAL, Label, Sample, SampleLog, format_row
 
 UNITS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -25,7 +25,7 @@ class Sweep:
 
     name: str
     implementations: tuple[str, ...]
-    samples: Sequence[Sample]
+    source: Source = field(compare=False)
     _part: str = TOTAL
     _statistic: str | int = "median"
     _labels: dict[str, Label] = field(default_factory=dict)
@@ -46,10 +46,11 @@ class Sweep:
         """A single repeat, counted from 0."""
         return replace(self, _statistic=number)
 
-    @cached_property
+    @property
     def seconds(self) -> Column:
         """All the cells as one column, whose last axis is "implementation"."""
-        column = from_samples(self.samples, self.name, self._part, self._statistic)
+        column = from_samples(self.source.samples, self.name, self._part, self._statistic)
+        column = replace(column, sources=frozenset([self.source]))
         return column.at(**self._labels) if self._labels else column
 
     def __getitem__(self, implementation: str) -> Column:
@@ -59,7 +60,8 @@ class Sweep:
 
     def columns(self, unit: str = "s") -> dict[str, Column]:
         """A column for each implementation, in "s", "ms", "us" or "ns"."""
-        return {name: self[name] * UNITS[unit] for name in self.implementations}
+        seconds = self.seconds
+        return {n: seconds.at(**{IMPLEMENTATION: n}) * UNITS[unit] for n in self.implementations}
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -67,7 +69,64 @@ class Sweep:
         return pd.DataFrame({name: self[name].series for name in self.implementations})
 
     def __repr__(self) -> str:
-        return f"{self.name}, in seconds\n{self.frame!r}"
+        shown = replace(self, source=replace(self.source))  # Looking reads nothing out of it.
+        return f"{self.name}, in seconds\n{shown.frame!r}"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a sweep times: each implementation at each row, which is a label on every axis.
+
+    The cells of a row take turns, which pairs their timings; with `across_rows`, all cells do.
+    """
+
+    name: str
+    implementations: Mapping[str, Implementation | Workload]
+    rows: Mapping[str, Mapping[str, Label]]
+    """By their text in samples.csv."""
+    repeats: int
+    workload: Workload | None = None
+    across_rows: bool = False
+
+    def __post_init__(self) -> None:
+        if self.repeats < 1:
+            raise ValueError(f"repeats must be at least 1, not {self.repeats}")
+        if not self.rows:
+            raise ValueError(f"sweep {self.name!r} has an axis with no labels")
+
+    def prepare(self, timer: Timer, held: ExitStack) -> None:
+        way, row = self.implementations[timer.blank.implementation], self.rows[timer.blank.row]
+        timer.prepare(way, self.workload, held, row)
+
+    def measure(self, rig: Rig, log: SampleLog, *, progress: bool = False) -> None:
+        """Time what `log` lacks."""
+        groups = [[*self.rows]] if self.across_rows else [[row] for row in self.rows]
+        bar = tqdm(groups, self.name, leave=False, file=sys.stdout, disable=not progress, delay=1)
+        for rows in bar:
+            blanks = (Sample(self.name, *cell) for cell in product(rows, self.implementations))
+            timers = [Timer(rig, blank, self.repeats) for blank in blanks]
+            with ExitStack() as held:
+                for timer in timers:
+                    if not timer.has_finished(log):
+                        self.prepare(timer, held)
+                for turn in count():
+                    if not (timers := [each for each in timers if not each.has_finished(log)]):
+                        break
+                    rig.take_round(timers, turn, log)
+
+
+def rows_of(axes: Mapping[str, Iterable[Label] | Label]) -> dict[str, dict[str, Label]]:
+    """Every combination of the axes' labels, the first slowest. An axis may be a single label."""
+    labels = (
+        dict.fromkeys(x.item() if isinstance(x, np.generic) else x for x in _several(values))
+        for values in axes.values()
+    )
+    rows = (dict(zip(axes, row, strict=True)) for row in product(*labels))
+    return {format_row(row): row for row in rows}
+
+
+def _several(labels: Iterable[Label] | Label) -> Iterable[Label]:
+    return labels if isinstance(labels, Iterable) and not isinstance(labels, str) else [labels]
 
 
 def measure_sweep(
@@ -78,45 +137,8 @@ def measure_sweep(
     repeats: int,
     workload: Workload | None = None,
     across_rows: bool = False,
-    log: SampleLog | None = None,
-    control: Control | None = None,
-    note: str = "",
-    needs_gpu: bool = False,
-    progress: bool = False,
 ) -> Sweep:
-    """Time what `log` lacks of each implementation at every combination of the axes' labels.
-
-    The cells of a row take turns, so that drift touches all alike; with `across_rows`, all do.
-    With `needs_gpu`, a cell that the GPU fails raises in place of staying empty.
-    """
-    if repeats < 1:
-        raise ValueError(f"repeats must be at least 1, not {repeats}")
-    labels = (dict.fromkeys(values) for values in axes.values())
-    rows = [dict(zip(axes, row, strict=True)) for row in product(*labels)]
-    if not rows:
-        raise ValueError(f"sweep {name!r} has an axis with no labels")
-    log = log or SampleLog()
-    groups = [rows] if across_rows else [[row] for row in rows]
-    for group in tqdm(groups, name, leave=False, file=sys.stdout, disable=not progress, delay=1):
-        with ExitStack() as held:
-            cells = []
-            for row, (label, way) in product(group, implementations.items()):
-                blank = Sample(name, format_row(row), label, note=note)
-                cells.append(cell := Cell(log, blank, repeats, needs_gpu=needs_gpu))
-                if not cell.finished:
-                    cell.prepare(way, workload, held, row)
-            _take_turns(cells, control)
-    return Sweep(name, tuple(implementations), [s for s in log.samples if s.sweep == name])
-
-
-def _take_turns(cells: list[Cell], control: Control | None) -> None:
-    """Rounds go abc, cba, bca, bac, ..., so that no cell always leads, or follows the same one."""
-    for turn in count():
-        waiting = [cell for cell in cells if not cell.finished][:: -1 if turn % 2 else 1]
-        if not waiting:
-            return
-        first = turn // 2 % len(waiting)
-        for cell in waiting[first:] + waiting[:first]:
-            if control and cell.has_its_cores:  # A crowd of idle ranks would slow the control job.
-                control.time_if_due()
-            cell.take_sample()
+    """A sweep that belongs to no run, and is stored nowhere."""
+    log = SampleLog()
+    Plan(name, implementations, rows_of(axes), repeats, workload, across_rows).measure(Rig(), log)
+    return Sweep(name, tuple(implementations), Source(name, log.samples))

@@ -4,13 +4,14 @@ import csv
 import io
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from rsa_lab.atomic import write_atomically
 from rsa_lab.experiments.measure.columns import sweeps_in
 from rsa_lab.experiments.measure.control import drift_of
 from rsa_lab.experiments.present.plots import Figure
@@ -58,6 +59,13 @@ class Result:
         found = [by_id[id] for id in ids if id in by_id]
         found = found or [claim for claim in self.claims if claim.kind == "main"][:1]
         return min(found, key=lambda claim: claim.verdict == NOT_TESTABLE, default=None)
+
+    @property
+    def findings(self) -> Iterator[tuple[str, str, Any]]:
+        """Each table, figure and claim, after its section of the record and its name."""
+        yield from (("tables", name, table) for name, table in self.tables.items())
+        yield from (("figures", name, figure) for name, figure in self.figures.items())
+        yield from (("claims", claim.id, claim) for claim in self.claims)
 
     @property
     def drift(self) -> float | None:
@@ -160,6 +168,17 @@ def read_result(place: Place, *, marked: bool = True) -> Result:
         _refuse_cut_format_1(place, tables)
     claims = [marked_stale(claim, why("claims", claim.id)) for claim in claims]
     return Result(place, record, samples, tables, figures, claims, any(record["stale"].values()))
+
+
+def write_table(place: Place, table: Table) -> None:
+    write_atomically(place.results / f"{table.name}.csv", table.to_csv())
+
+
+def write_figure(place: Place, figure: Figure, styles: Mapping[str, int]) -> bytes:
+    """Returns its PNG."""
+    from rsa_lab.experiments.present.drawing import save_figure  # Loads matplotlib.
+
+    return save_figure(figure, styles, place.figures)
 
 
 def _refuse_cut_format_1(place: Place, tables: dict[str, Table]) -> None:

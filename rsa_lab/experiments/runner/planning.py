@@ -3,11 +3,13 @@
 import contextlib
 import os
 import sys
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from rsa_lab.experiments.measure.columns import sweeps_in
+from rsa_lab.experiments.measure.digests import our_code
 from rsa_lab.experiments.measure.machine import (
     default_profile,
     describe_machine,
@@ -17,7 +19,8 @@ from rsa_lab.experiments.measure.machine import (
 from rsa_lab.experiments.present.saved import read_result
 from rsa_lab.experiments.runner.notebooks import Notebook, notebooks_folder, slug_of, split_items
 from rsa_lab.experiments.runner.overrides import overridden, parameters_for
-from rsa_lab.experiments.store.earlier import set_aside
+from rsa_lab.experiments.store.claims import INCONCLUSIVE, read_claims
+from rsa_lab.experiments.store.earlier import vacate
 from rsa_lab.experiments.store.json_files import Json
 from rsa_lab.experiments.store.paper import paper_slugs
 from rsa_lab.experiments.store.places import STAGED, Place, refuse_links
@@ -56,7 +59,7 @@ class Task:
     expected_seconds: float
     resumed: bool = False
     retimed: frozenset[str] | None = None
-    """If the earlier result's samples are kept: the sweeps that are timed again."""
+    """If the earlier result's samples are kept: the sweeps that are timed again in any case."""
 
     @property
     def injected(self) -> Json:
@@ -72,9 +75,7 @@ class Task:
             self.working.create()
             return
         for place in {self.final.beside(STAGED), self.working}:
-            if place.holds_timings:
-                print(set_aside(place), flush=True)
-            place.remove()
+            vacate(place)
         self.working.create()
         if self.retimed is not None:
             kept = [s for s in read_samples(self.final.samples) if s.sweep not in self.retimed]
@@ -106,23 +107,28 @@ def plan(request: Request) -> list[Task]:
 
 
 def _default_notebooks(request: Request) -> list[Path]:
-    """Our papers; but to resume, whichever notebooks were left unfinished."""
-    unfinished = {}
+    """Our papers; but to resume, the notebooks that the run holds."""
+    held = {}
     for folder in sorted(request.folder.glob("*/")) if request.resume else []:
         with contextlib.suppress(ValueError, OSError):  # A damaged one is named at the end.
-            if (record := read_record(folder / "record.json"))["status"] != COMPLETE:
-                unfinished[folder.stem] = _notebook_of(request, folder.stem, record)
+            record = read_record(folder / "record.json")
+            path = _notebook_of(request, folder.stem, record)
+            held[folder.stem] = path if record["status"] != COMPLETE or path.is_file() else None
+    for slug in (slug for slug, path in held.items() if not path):
+        print(f"{slug} is left as it is: name its notebook to check it for edits", file=sys.stderr)
     ours = [notebooks_folder() / f"{slug}.ipynb" for slug in paper_slugs()]
-    return list(unfinished.values()) or ours
+    return list(filter(None, held.values())) if held else ours
 
 
 def _notebook_of(request: Request, slug: str, record: Json) -> Path:
     """The notebook that a record names, but never one that came inside a run."""
-    path = (request.root / str(record.get("notebook", ""))).resolve()
     runs = [(request.root / folder).resolve() for folder in ("results", "figures")]
-    if (slug_of(path), path.suffix) == (slug, ".ipynb") and not any(map(path.is_relative_to, runs)):
-        return path
-    return notebooks_folder() / f"{slug}.ipynb"
+    for folder in (request.root, Path()) if "notebook" in record else ():
+        path = (folder / str(record["notebook"])).resolve()
+        fits = (slug_of(path), path.suffix) == (slug, ".ipynb") and path.is_file()
+        if fits and not any(map(path.is_relative_to, runs)):
+            return path
+    return (Path() if "notebook" in record else notebooks_folder()) / f"{slug}.ipynb"
 
 
 def _readable(place: Place) -> Json | None:
@@ -151,8 +157,7 @@ def _task(request: Request, notebook: Notebook, only: list[str]) -> Task:
     profile = request.profile or default_profile()
     parameters = parameters_for(notebook, profile, request.overrides)
     record = new_record(notebook.paper, profile, parameters, "waiting", describe_setting())
-    if notebook.path.parent != notebooks_folder():
-        record["notebook"] = os.path.relpath(notebook.path.resolve(), request.root.resolve())
+    record |= {"overrides": _own(request.overrides, notebook), **_naming(request, notebook)}
     seconds = _expected_seconds(notebook, profile)
     retimed = None
     if only:
@@ -164,14 +169,14 @@ def _task(request: Request, notebook: Notebook, only: list[str]) -> Task:
             made = {**earlier["tables"], **earlier["figures"]}
             retimed = frozenset(sweeps_in([made.get(item) for item in only]))
             only = earlier["only"] and sorted({*only, *earlier["only"]})
-            record["control"] = earlier["control"]
+            record |= {key: earlier[key] for key in ("id", "control", "timed", "alike")}
         elif only and not (earlier["only"] and {*earlier["only"]} <= {*only}):
             raise ValueError(
                 f"run {request.run!r} holds more of {notebook.slug}, measured with {difference}; "
                 "name another run with --run"
             )
-    worth_keeping = final.holds_timings or (earlier and earlier["status"] == COMPLETE)
-    working = staged if worth_keeping else final
+    keeps = earlier and earlier["status"] == COMPLETE
+    working = staged if keeps or final.holds_timings else final
     cells = notebook.only(only) if only else notebook
     return Task(cells, {**record, "only": only}, final, working, seconds, retimed=retimed)
 
@@ -195,13 +200,44 @@ def _resumed_task(
             f"cannot resume {notebook.slug}: it was begun with {difference}; "
             "leave out --resume, or name another run with --run"
         )
+    now = {**describe_setting(), **_naming(request, notebook), "retimed": {}}
+    if "overrides" in record:  # So that an edit to the parameters' cell applies.
+        overrides = _own({**record["overrides"], **request.overrides}, notebook)
+        now["parameters"] = parameters_for(notebook, record["profile"], overrides)
     if record["only"] and request.names and not (only and {*only} <= {*record["only"]}):
-        wider = only and sorted({*only, *record["only"]})
-        record = {**record, "only": wider, "status": "waiting"}
+        now["only"] = only and sorted({*only, *record["only"]})
+    elif _needs_nothing(record, now, final):
+        return Task(notebook, record, final, final, 0, resumed=True)
+    finished, record = record["status"] == COMPLETE, {**record, **now, "status": "waiting"}
     cells = notebook.only(record["only"]) if record["only"] else notebook
     seconds = _expected_seconds(notebook, record["profile"])
-    left = max(seconds - record["seconds"], seconds / 10)
+    left = max(seconds - record["seconds"], seconds / 4)
+    if finished and working == final:  # It stays whole until the next attempt is.
+        return Task(cells, record, final, final.beside(STAGED), left, retimed=frozenset())
     return Task(cells, record, final, working, left, resumed=True)
+
+
+def _needs_nothing(record: Json, now: Json, place: Place) -> bool:
+    """Whether one of our own notebooks is complete, unedited since, and has no claim to time.
+
+    A reader's may import or read anything, so only running it can tell what has changed.
+    """
+    if record["status"] != COMPLETE or "notebook" in now or record.get("source") != now["source"]:
+        return False
+    return all(claim.verdict != INCONCLUSIVE for claim in read_claims(place.claims))
+
+
+def _naming(request: Request, notebook: Notebook) -> Json:
+    """For the record: a checksum of the notebook's code, and its path if it is not ours."""
+    code = [our_code(), *(cell.source for cell in notebook.code_cells)]
+    found: Json = {"source": zlib.crc32("\0".join(code).encode())}
+    if notebook.path.parent.resolve() != notebooks_folder().resolve():
+        found["notebook"] = os.path.relpath(notebook.path.resolve(), request.root.resolve())
+    return found
+
+
+def _own(overrides: Mapping[str, str], notebook: Notebook) -> dict[str, str]:
+    return {name: text for name, text in overrides.items() if name in notebook.parameters}
 
 
 def _expected_seconds(notebook: Notebook, profile: str) -> float:
@@ -212,6 +248,6 @@ def _expected_seconds(notebook: Notebook, profile: str) -> float:
 def _difference(earlier: Json, now: Json) -> str:
     """The first setting in which two records differ, in words; or ""."""
     before, after = ({"profile": r["profile"], **r["parameters"]} for r in (earlier, now))
-    changed = (name for name in {**before, **after} if before.get(name) != after.get(name))
+    changed = (name for name in after if before.get(name) != after[name])
     settings = (f"{name} = {before.get(name)}, not {after.get(name)}" for name in changed)
     return next(settings, "") or hardware_change(earlier["machine"], now["machine"])

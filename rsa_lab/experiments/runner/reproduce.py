@@ -12,7 +12,7 @@ from rsa_lab.experiments.present.saved import read_results
 from rsa_lab.experiments.runner.kernel import execute
 from rsa_lab.experiments.runner.planning import Request, Task, plan
 from rsa_lab.experiments.runner.progress import Progress, duration
-from rsa_lab.experiments.store.earlier import set_aside
+from rsa_lab.experiments.store.earlier import vacate
 from rsa_lab.experiments.store.locks import try_lock
 from rsa_lab.experiments.store.records import COMPLETE, read_record, write_manifest
 from rsa_lab.experiments.store.seals import write_record
@@ -21,13 +21,15 @@ from rsa_lab.experiments.store.seals import write_record
 def reproduce(request: Request) -> int:
     """The exit status: 0, 1 if a notebook failed, or 128 plus the signal that stopped the run."""
     planned = plan(request)
-    tasks = [t for t in planned if t.record["status"] != COMPLETE or t.working != t.final]
+    tasks = [t for t in planned if t.record["status"] != COMPLETE]
     failed = []
     with _sole_use_of(request.folder), _noting_signals() as signals:
         for task in tasks:
             task.prepare()
         if tasks:
             print("Kernels are compiled on first use, outside the timers.", flush=True)
+        for task in (task for task in planned if task.record["status"] == COMPLETE):
+            print(f"{task.notebook.slug}: complete, and nothing has changed", flush=True)
         for at, task in enumerate(tasks):
             if signals:
                 break
@@ -69,11 +71,13 @@ def _perform(task: Task, request: Request, progress: Progress, signals: list[int
     status = ("interrupted" if signals else "failed") if error else COMPLETE
     seconds = round(task.record["seconds"] + progress.elapsed, 1)
     record = {**read_record(task.working.record), "status": status, "seconds": seconds}
-    if not error:
-        record.pop("notebook", None)  # Only `--resume` needs the path, which may name a user.
+    if not error and "notebook" in record:
+        record["notebook"] = Path(record["notebook"]).name  # The path may name a user.
+    for sweep, why in record["retimed"].items():
+        print(f"{task.notebook.slug}: {sweep} was timed again, since {why}.", flush=True)
     write_record(task.working, record)
     if not error and task.working != task.final:
-        print(set_aside(task.final), flush=True)
+        vacate(task.final)
         task.working.move_to(task.final)
     return error
 

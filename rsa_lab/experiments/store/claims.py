@@ -6,13 +6,14 @@ from typing import NamedTuple
 from rsa_lab.atomic import write_atomically
 from rsa_lab.experiments.store.csv_files import as_csv, read_csv
 
-NOT_TESTABLE, STALE = "not testable here", "stale"
-VERDICTS = ("reproduced", "not reproduced", "contradicted", "inconclusive", NOT_TESTABLE, STALE)
-KINDS = ("main", "supporting", "erratum")
+INCONCLUSIVE, NOT_TESTABLE, STALE = "inconclusive", "not testable here", "stale"
+VERDICTS = ("reproduced", "not reproduced", "contradicted", INCONCLUSIVE, NOT_TESTABLE, STALE)
+KINDS = ("main", "supporting", "erratum", "doubtful")
+"""A doubtful slip may be a fault of our copy of the paper, where an erratum is the paper's own."""
 
 
 class Claim(NamedTuple):
-    """A row of claims.csv. Format 1 ends with the reason."""
+    """A row of claims.csv. Format 1 ends with the reason, and format 2 with the evidence."""
 
     id: str
     claim: str
@@ -23,13 +24,15 @@ class Claim(NamedTuple):
     kind: str = "supporting"
     evidence: str = ""
     """The names of its tables and figures, separated by spaces."""
+    remedy: str = ""
+    """What would decide a claim that is still open. A command stands between backticks."""
 
 
 def read_claims(path: Path) -> list[Claim]:
     if not path.exists():
         return []
     header, *rows = read_csv(path, path.read_bytes()) or [[]]
-    if tuple(header) not in (Claim._fields, Claim._fields[:6]):
+    if tuple(header) not in (Claim._fields[:length] for length in (6, 8, 9)):
         raise ValueError(f"{path} is damaged: its columns are not {', '.join(Claim._fields)}")
     claims = [Claim(*row) for row in rows]
     for claim in claims:

@@ -7,7 +7,7 @@ from typing import Any
 
 from rsa_lab.atomic import write_atomically
 
-FORMAT = 2
+FORMAT = 3
 Json = dict[str, Any]
 
 

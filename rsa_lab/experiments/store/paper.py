@@ -3,11 +3,14 @@
 Ours lie in experiments/papers. A reader's own lies beside its notebook.
 """
 
+import copy
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from rsa_lab.experiments.store.published import read_published
 from rsa_lab.experiments.store.shapes import NUMBER, check_shape
@@ -23,7 +26,7 @@ _SHAPE = {
     "headline?": (str, list),
     "tables?": {"*": str},
     "terms?": {"*": str},
-    "limits?": {"*": {"least?": NUMBER, "most?": NUMBER, "among?": list}},
+    "limits?": {"*": {"least?": NUMBER, "most?": NUMBER, "among?": list, "several?": bool}},
     "published_at?": {"*": dict},
 }
 
@@ -54,6 +57,16 @@ class Paper:
         """A published table, such as "table3", as CSV text; or "" if there is none."""
         path = self.folder and self.folder / "published" / f"{table}.csv"
         return read_published(path) if path and path.exists() else ""
+
+    def tidied(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
+        """A copy with lists for ranges and arrays, and for one value where several are taken."""
+        tidy = {}
+        for name, value in copy.deepcopy(dict(parameters)).items():
+            value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+            if self.limits.get(name, {}).get("several") and isinstance(value, int | float | str):
+                value = [value]
+            tidy[name] = list(value) if isinstance(value, range) else value
+        return tidy
 
     def check(self, parameters: Mapping[str, Any]) -> None:
         """Refuse, before anything is timed, a parameter past its limits or an unreadable table."""

@@ -63,11 +63,6 @@ class Place:
         return self.results / "claims.csv"
 
     @property
-    def unfinished(self) -> Path:
-        """The samples of a sweep that is being timed again."""
-        return self.results / "samples.partial.csv"
-
-    @property
     def holds_timings(self) -> bool:
         return self.samples.is_file() and len(self.samples.read_bytes().splitlines()) > 1
 
@@ -78,6 +73,12 @@ class Place:
     def create(self) -> None:
         for folder in self.folders:
             folder.mkdir(parents=True, exist_ok=True)
+
+    def remove_findings(self) -> None:
+        """All that a notebook makes again from its samples."""
+        for path in (*self.results.glob("*.csv"), *self.figures.glob("*.*")):
+            if path != self.samples:
+                path.unlink()
 
     def remove(self) -> None:
         for folder in self.folders:

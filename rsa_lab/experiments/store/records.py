@@ -1,6 +1,7 @@
 """record.json, which describes one notebook's result, and manifest.json, which lists a run's."""
 
 import contextlib
+import secrets
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -49,6 +50,15 @@ _SHAPE = {
     },
     "sweeps": {"*": {"*": [str]}},
     "stale": {"*": {"*": str}},
+    "replaced": {"*": {"*": str}},
+    "timed": {
+        "*": {
+            **{key: {"*": str} for key in ("code", "work", "since")},
+            "local": [str],
+            "changed": str,
+        }
+    },
+    **{key: {"*": str} for key in ("alike", "retimed", "overrides?")},
     "files": {"*": {"lines": int, "bytes": int, "crc32": int}},
     "notebook?": str,
     "*": object,
@@ -65,6 +75,22 @@ def for_profile(parameters: Mapping[str, Any], profile: str) -> Json:
     }
 
 
+def as_json(value: Any) -> Any:
+    """A parameter as a record holds it."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, str | bool | float | None):
+        return value
+    if isinstance(value, dict):
+        return {str(as_json(key)): as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range | set):
+        return [as_json(item) for item in (sorted(value) if isinstance(value, set) else value)]
+    if hasattr(value, "__index__"):  # Python's JSON refuses an integer of over 4,300 digits.
+        return hex(value) if int(value).bit_length() > 14_000 else int(value)
+    raise TypeError(
+        f"a parameter must be a number, text, or a list or dict of those: {value!r:.40}"
+    )
+
+
 def describe_paper(paper: Paper) -> Json:
     return {key: getattr(paper, key) for key in _OF_THE_PAPER}
 
@@ -72,6 +98,7 @@ def describe_paper(paper: Paper) -> Json:
 def new_record(paper: Paper, profile: str, parameters: Json, status: str, setting: Json) -> Json:
     """`setting` describes the code and the machine."""
     return {
+        "id": secrets.token_hex(8),
         "paper": describe_paper(paper),
         "status": status,
         "profile": profile,
@@ -80,15 +107,28 @@ def new_record(paper: Paper, profile: str, parameters: Json, status: str, settin
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
         "seconds": 0,
         **setting,
-        "control": [],
-        "tables": {},
-        "figures": {},
+        **_nothing_yet(),
     }
+
+
+def _nothing_yet() -> Json:
+    keys = (
+        "tables",
+        "figures",
+        "sweeps",
+        "stale",
+        "replaced",
+        "timed",
+        "alike",
+        "retimed",
+        "files",
+    )
+    return {"control": [], **{key: {} for key in keys}}
 
 
 def read_record(path: Path) -> Json:
     """A record, with empty values for whatever its format did not have."""
-    record: Json = {"control": [], "sweeps": {}, "stale": {}, "files": {}, **read_json(path)}
+    record: Json = {"id": "", **_nothing_yet(), **read_json(path)}
     if isinstance(record.get("paper"), dict):
         record["paper"] = {"headline": "", "terms": {}, **record["paper"]}
     try:

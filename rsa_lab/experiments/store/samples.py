@@ -26,6 +26,15 @@ class Sample(NamedTuple):
     calls: int = 0
     """How many calls ran inside the timer; `seconds` is the time of one."""
     note: str = ""
+    round: int | None = None
+    """Cells that took turns share this number. Formats 1 and 2 end with the note."""
+    workers: int = 1
+    cores: float | None = None
+    """How many cores' worth the control job got just before, on as many threads as `workers`."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.implementation} in sweep {self.sweep!r} at {self.row}"
 
 
 def format_row(row: Mapping[str, Label]) -> str:
@@ -55,18 +64,23 @@ def read_samples(path: Path) -> list[Sample]:
     if not path.exists():
         return []
     header, *rows = read_csv(path, path.read_bytes().rpartition(b"\n")[0]) or [[*Sample._fields]]
-    if tuple(header) != Sample._fields:
+    if tuple(header) not in (Sample._fields, Sample._fields[:8]):
         raise ValueError(f"{path} is damaged: its columns are not {', '.join(Sample._fields)}")
     try:
-        return [
-            Sample(sweep, row, name, int(repeat), part, _seconds(s), int(calls), note)
-            for sweep, row, name, repeat, part, s, calls, note in rows
-        ]
+        return [_sample(*row) for row in rows]
     except ValueError as error:
         raise ValueError(f"{path} is damaged: {error}") from None
 
 
-def _seconds(text: str) -> float | None:
+def _sample(sweep: str, row: str, implementation: str, *texts: str) -> Sample:
+    repeat, part, seconds, calls, note, *rest = texts
+    round, workers, cores = rest or ("", "1", "")
+    timing = int(repeat), part, _number(seconds), int(calls), note
+    turn = int(round) if round else None, int(workers), _number(cores)
+    return Sample(sweep, row, implementation, *timing, *turn)
+
+
+def _number(text: str) -> float | None:
     if text and not math.isfinite(float(text)):
         raise ValueError(f"{text} is not a time")
     return float(text) if text else None
@@ -95,6 +109,9 @@ class SampleLog:
         """
         whole = {s[:4] for s in self.samples if s.part == TOTAL and s.seconds is not None}
         self._keep([sample for sample in self.samples if sample[:4] in whole])
+
+    def of(self, sweep: str) -> list[Sample]:
+        return [sample for sample in self.samples if sample.sweep == sweep]
 
     def totals(self, cell: Sample) -> list[Sample]:
         """The timings so far of the cell that `cell` names."""

@@ -3,7 +3,13 @@
 from typing import Any
 
 NUMBER = (int, float)
-_WORDS = {str: "text", int: "a number", list: "a list", dict: "a table of keys and values"}
+_WORDS = {
+    bool: "true or false",
+    str: "text",
+    int: "a number",
+    list: "a list",
+    dict: "a table of keys and values",
+}
 
 
 def check_shape(value: Any, shape: Any, where: str = "") -> None:

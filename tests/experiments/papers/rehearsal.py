@@ -5,15 +5,17 @@ invented, so a test can show that a verdict follows from the timings, whichever 
 """
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import pytest
 
 from rsa_lab import experiments
-from rsa_lab.experiments.measure.implementations import Implementation
-from rsa_lab.experiments.measure.timing import Cell
+from rsa_lab.experiments.measure.timing import Host
 from rsa_lab.experiments.run import Run
 from rsa_lab.experiments.runner.notebooks import Notebook
+from rsa_lab.experiments.start import start_run_on
 from rsa_lab.experiments.store.samples import TOTAL, parse_row
 from tests.notebooks import Result
 
@@ -34,38 +36,60 @@ class Rehearsal(Result):
         return {label: list(c.series.index) for role, label, c in lines if role == "measured"}
 
 
-class NoCard(Implementation):
-    def backend(self):
-        raise experiments.EmptyCell("no CUDA device")
+@dataclass(kw_only=True)
+class InventedHost(Host):
+    """`clock(sweep, implementation, **row)` gives a call's seconds, or {part: seconds}.
 
+    The card is the CPU under another name. `free` is how many cores the control job finds.
+    """
 
-def rehearse(slug, folder, clock, *, cores, card=False, own_function=False, **parameters):
-    """`clock(sweep, implementation, **row)` gives a call's seconds, or {part: seconds}."""
-    really_time, plots, names = Cell._time, {}, {}
+    clock: Callable
+    card: bool = False
+    free: float | None = None
 
-    def invented_time(cell, trial, _):
-        really_time(cell, trial, 1)
-        sample = cell._blank
-        seconds = clock(sample.sweep, sample.implementation, **parse_row(sample.row))
+    def __post_init__(self):
+        self._checked, self._now = set(), 0.0
+
+    def has_gpu(self):
+        return self.card
+
+    def backend(self, way):
+        if way.name == "cuda" and not self.card:
+            raise experiments.EmptyCell("no CUDA device")
+        return (experiments.on_cpu(1) if way.name == "cuda" else way).backend()
+
+    def emulates(self, way):
+        return False
+
+    def now(self):
+        return self._now
+
+    def control_seconds(self):
+        return 0.005
+
+    def cores_given(self, threads):
+        return min(threads, self.free or threads)
+
+    def time(self, cell, trial, calls):
+        if cell[:3] not in self._checked:  # Once is enough to show that the call is right.
+            super().time(cell, trial, 1)
+            self._checked.add(cell[:3])
+        seconds = self.clock(cell.sweep, cell.implementation, **parse_row(cell.row))
         parts = seconds if isinstance(seconds, dict) else {}
-        return parts | {TOTAL: sum(parts.values()) or seconds}
+        total = sum(parts.values()) or seconds
+        self._now += min(total, 0.001)  # So that a claim gets its rounds even at smoke size.
+        return parts | {TOTAL: total}
 
-    def start_run(*arguments, **chosen):
-        run = really_start(*arguments, **chosen)
-        run.physical_cores, run.has_gpu = cores, card
-        return run
 
-    def on_gpu(**_):
-        return (Implementation if card else NoCard)("cpu", 1, {})
-
-    really_start = experiments.start_run
+def rehearse(
+    slug, folder, clock, *, cores, card=False, free=None, own_function=False, **parameters
+):
+    """Run the notebook at smoke size on an InventedHost."""
+    host = InventedHost(cores, cores, clock=clock, card=card, free=free)
+    plots, names = {}, {}
     with pytest.MonkeyPatch.context() as patch, contextlib.chdir(folder):
-        patch.setattr(Cell, "_time", invented_time)
-        patch.setattr("rsa_lab.experiments.measure.timing.physical_cores", lambda: cores)
-        patch.setattr(Run, "drift", 0.02)
         patch.setattr(Run, "figure", lambda _, name, *panels, caption: plots.update({name: panels}))
-        patch.setattr(experiments, "start_run", start_run)
-        patch.setattr(experiments, "on_gpu", on_gpu)
+        patch.setattr(experiments, "start_run", partial(start_run_on, host))
         for cell in Notebook.find(slug).code_cells:
             shown = '# functions["mine"] = pow'
             exec(cell.source.replace(shown, shown[2:]) if own_function else cell.source, names)

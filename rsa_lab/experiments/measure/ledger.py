@@ -1,0 +1,137 @@
+"""A run's sweeps: their samples, the code that each one ran, and whether that is still the code."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from types import CodeType
+
+from rsa_lab.experiments.measure import digests
+from rsa_lab.experiments.measure.columns import Source
+from rsa_lab.experiments.measure.sweeps import Plan
+from rsa_lab.experiments.measure.timer import Rig
+from rsa_lab.experiments.measure.timing import EmptyCell
+from rsa_lab.experiments.store.earlier import keep_a_copy
+from rsa_lab.experiments.store.json_files import Json
+from rsa_lab.experiments.store.places import Place
+from rsa_lab.experiments.store.samples import Sample, SampleLog
+
+
+class Ledger:
+    """Keeps `record["timed"]` true to samples.csv. The caller writes the record, with `save`."""
+
+    def __init__(self, place: Place, record: Json, rig: Rig, save: Callable[[], None]) -> None:
+        self._place, self._record, self.rig, self._save = place, record, rig, save
+        self._timed: Json = record["timed"]
+        self.log = SampleLog(place.samples)
+        rig.rounds = 1 + max((sample.round or 0 for sample in self.log.samples), default=-1)
+        self._plans: dict[str, Plan] = {}
+        self.current: dict[str, Source] = {}
+        """The sweeps that this process has timed, or has found true to its code."""
+
+    def time(
+        self,
+        plan: Plan,
+        caller: CodeType | None,
+        is_local: Callable[[str], bool],
+        outdate: Callable[[str], None],
+        *,
+        resume: bool,
+    ) -> Source:
+        """Time a sweep; or with `resume`, only what is lacking, if its code is what it was.
+
+        `is_local` tells the globals that the sweep's own notebook cell has bound. Running that cell
+        binds them afresh, so what they stand for later says nothing about the sweep.
+        `outdate` is told before any samples are replaced.
+        """
+        name, code = plan.name, digests.code_of(plan, caller)
+        local = sorted(key for key in code if is_local(digests.global_name(key)))
+        ran = {
+            "code": code,
+            "work": digests.work_of(plan),
+            "local": local,
+            "changed": "",
+            "since": {},
+        }
+        before = self._timed.get(name, {"code": {}, "changed": "the code that it ran is not known"})
+        why = self._difference(before["code"], code) or before["changed"]
+        earlier, log = self.log.of(name), self.log
+        if earlier and resume and name not in self.current:
+            if why:
+                self._record["retimed"][name] = why
+                keep_a_copy(self._place, earlier)
+                log.replace(name, [])
+        elif earlier:  # Until it has finished, it replaces nothing.
+            before["changed"], log = why, SampleLog()
+        if log is self.log:
+            self._timed[name] = ran
+        try:
+            self._save()
+            with self._running(plan):
+                plan.measure(self.rig, log, progress=not resume)
+            if log is not self.log:
+                keep_a_copy(self._place, earlier)
+                outdate(name)
+                self.log.replace(name, log.samples)
+                self._timed[name] = ran
+        finally:
+            self._save()
+        self._plans[name], self.current[name] = plan, Source(name, self.log.of(name))
+        return self.current[name]
+
+    @contextmanager
+    def further(
+        self, rebuild: Callable[[set[str], list[Sample]], None]
+    ) -> Iterator[Callable[[str], Plan]]:
+        """Plans for more rounds, which must be of the very code that ran. `rebuild` gets those."""
+        known = len(self.log.samples)
+        with ExitStack() as stack:
+
+            @cache
+            def plan_of(name: str) -> Plan:
+                plan, timed = self._plans[name], self._timed[name]
+                if why := timed["changed"] or self._difference(
+                    timed["code"], digests.code_of(plan)
+                ):
+                    raise EmptyCell(f"since {name} was timed, {why}")
+                stack.enter_context(self._running(plan))
+                return plan
+
+            try:
+                yield plan_of
+            finally:
+                sweeps = {sample.sweep for sample in self.log.samples[known:]}
+                for name in sweeps:
+                    self.current[name].samples = self.log.of(name)
+                rebuild(sweeps, self.log.samples)
+
+    @contextmanager
+    def _running(self, plan: Plan) -> Iterator[None]:
+        """What timed code does to its own state, as by filling a cache, is no edit."""
+        alike, before = self._record["alike"], digests.code_of(plan)
+        try:
+            yield
+        finally:
+            for key, digest in digests.code_of(plan).items():
+                if (was := before.get(key, digest)) != digest:
+                    alike[digest] = alike.get(was, was)
+
+    def compare(self, *, inherited_only: bool) -> None:
+        """Note the names that now stand for something else. An undefined one stays as noted."""
+        sweeps = [t for n, t in self._timed.items() if not (inherited_only and n in self.current)]
+        followed = [timed["code"].keys() - timed["local"] for timed in sweeps]
+        now = digests.present(set().union(*followed)) if sweeps else {}
+        for timed, keys in zip(sweeps, followed, strict=True):
+            known = timed["since"] | {key: now[key] for key in keys & now.keys()}
+            timed["since"] = {key: x for key, x in known.items() if x != timed["code"][key]}
+
+    @property
+    def out_of_date(self) -> dict[str, str]:
+        """The sweeps that ran other code than there is now, each with what has changed."""
+        found = {
+            name: timed["changed"] or self._difference(timed["code"], timed["since"])
+            for name, timed in self._timed.items()
+        }
+        return {name: why for name, why in found.items() if why}
+
+    def _difference(self, before: digests.Digests, now: digests.Digests) -> str:
+        return digests.what_changed(before, now, self._record["alike"])
