@@ -76,7 +76,7 @@ say(tuning.gmp_is_generic(), tuning.tune_gmp(), tuning.tune_gmp(), tuning.gmp_is
 
 def test_the_description_follows_the_routines(run_on):
     program = """
-from rsa_lab.experiments.measure.gmp_build import describe_gmp
+from rsa_lab.experiments.measure.machine import describe_gmp
 say(describe_gmp(), describe_gmp(), tuning.tune_gmp(), describe_gmp())
 """
     first, second, model, tuned = run_on("future", program)
