@@ -130,20 +130,24 @@ def test_any_number_of_ranks_starts_however_the_cards_were_asked_for(slurm, tmp_
     assert all(visible == ordinal == "0" for each in answers for _, visible, ordinal in each)
 
 
-def test_a_job_of_an_array_keeps_to_its_own_node(slurm, tmp_path):
+def test_a_job_of_an_array_gives_the_launcher_its_own_nodes(slurm, tmp_path):
     """The last job of an array has the array's own number, under which Slurm lists them all."""
+    program = "from rsa_lab.cluster.scheduler import place\n"
+    program += "print(place(2, 'srun')[0]['SLURM_NODELIST'])"
     script = f"""
         if [ $SLURM_ARRAY_TASK_ID = 0 ]; then
             until [ -e {tmp_path}/own ]; do sleep 0.1; done
         else
-            {shlex.join(cards_of(2, SRUN))} > {tmp_path}/ranks
-            printf $SLURMD_NODENAME > {tmp_path}/own
+            scontrol update jobid=${{SLURM_ARRAY_JOB_ID}}_1 nice=100  # So it is listed last.
+            squeue --noheader --format=%K --jobs=$SLURM_JOB_ID > {tmp_path}/listed
+            {shlex.join([sys.executable, "-c", program])} > {tmp_path}/nodes
+            echo $SLURMD_NODENAME > {tmp_path}/own
         fi"""
     options = ["--array=0-1", "-N1", "-c2", f"--output={tmp_path}/%a.out"]
     slurm("sbatch", *options, "--wrap", script, cwd=ROOT)
     wait_until(lambda: not slurm("squeue", "--noheader"))
-    ranks, own = json.loads((tmp_path / "ranks").read_text()), (tmp_path / "own").read_text()
-    assert [node for node, *_ in ranks] == [own, own]
+    assert (tmp_path / "listed").read_text().split() == ["0", "1"]
+    assert (tmp_path / "nodes").read_text() == (tmp_path / "own").read_text()
 
 
 def test_the_main_job_is_cancelled_without_a_trace_and_finishes_when_submitted_again(
