@@ -25,6 +25,7 @@ DOCS = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("doc
 RETURNED = [Column, Comparison, Implementation, Run, Sweep]
 """Classes that users meet only as results, so that their methods count and their makers do not."""
 INTERNAL = {
+    "Column.note_read",
     "Column.noting",
     "Plot.drawn",
     "Plot.from_json",

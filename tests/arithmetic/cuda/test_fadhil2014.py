@@ -13,8 +13,8 @@ def test_every_gpu_cell_is_checked_and_only_a_card_is_timed(tmp_path):
     assert on_gpu.groupby("implementation").sweep.nunique().to_dict() == {
         "gpu": 8,
         "tuned_gpu": 7,
-        "integer_cores": 2,
-        "tensor_cores": 2,
+        "integer_cores": 1,
+        "tensor_cores": 1,
     }
     if ON_A_CARD:  # A card before Ampere has no tensor cores that serve.
         assert on_gpu[on_gpu.implementation != "tensor_cores"].seconds.gt(0).all()

@@ -13,7 +13,7 @@ from tests.notebooks import run_notebook
 
 def test_every_gpu_cell_is_checked_and_only_a_card_is_timed(tmp_path):
     """Table 3's Recrypt makes 1,300 products, too many for the emulator: the next test has it."""
-    name = "wang2012" if ON_A_CARD else "wang2012:table1,resident_products,table2,our_ways"
+    name = "wang2012" if ON_A_CARD else "wang2012:table1,resident_products,windows,our_ways"
     samples = run_notebook(name, tmp_path, env=gpu_environment(), window_sizes=16).table("samples")
     on_gpu = samples[samples.implementation.str.contains("gpu")]
     assert on_gpu.sweep.nunique() == (7 if ON_A_CARD else 5)

@@ -1,7 +1,7 @@
 """A paper's notebook, run in this process on an invented machine.
 
-Every call is really made and checked, at smoke size. Only the clock, the cores and the card are
-invented, so a test can show that a verdict follows from the timings, whichever way they fall.
+By default every call is really made and checked, at smoke size. The clock, the cores and the card
+are invented, so a test can show that a verdict follows from the timings, whichever way they fall.
 """
 
 import contextlib
@@ -41,11 +41,13 @@ class InventedHost(Host):
     """`clock(sweep, implementation, **row)` gives a call's seconds, or {part: seconds}.
 
     The card is the CPU under another name. `free` is how many cores the control job finds.
+    Without `calls`, trials are prepared but never called, which allows the paper's own sizes.
     """
 
     clock: Callable
     card: bool = False
     free: float | None = None
+    calls: bool = True
 
     def __post_init__(self):
         self._checked, self._now = set(), 0.0
@@ -71,7 +73,7 @@ class InventedHost(Host):
         return min(threads, self.free or threads)
 
     def time(self, cell, trial, calls):
-        if cell[:3] not in self._checked:  # Once is enough to show that the call is right.
+        if self.calls and cell[:3] not in self._checked:  # Once shows that the call is right.
             super().time(cell, trial, 1)
             self._checked.add(cell[:3])
         seconds = self.clock(cell.sweep, cell.implementation, **parse_row(cell.row))
@@ -82,10 +84,20 @@ class InventedHost(Host):
 
 
 def rehearse(
-    slug, folder, clock, *, cores, card=False, free=None, own_function=False, **parameters
+    slug,
+    folder,
+    clock,
+    *,
+    cores,
+    card=False,
+    free=None,
+    own_function=False,
+    calls=True,
+    until=None,
+    **parameters,
 ):
-    """Run the notebook at smoke size on an InventedHost."""
-    host = InventedHost(cores, cores, clock=clock, card=card, free=free)
+    """Run the notebook at smoke size on an InventedHost, to its end or to the claim `until`."""
+    host = InventedHost(cores, cores, clock=clock, card=card, free=free, calls=calls)
     plots, names = {}, {}
     with pytest.MonkeyPatch.context() as patch, contextlib.chdir(folder):
         patch.setattr(Run, "figure", lambda _, name, *panels, caption: plots.update({name: panels}))
@@ -95,6 +107,8 @@ def rehearse(
             exec(cell.source.replace(shown, shown[2:]) if own_function else cell.source, names)
             if "parameters" in cell.metadata.get("tags", []):
                 names |= {"profile": "smoke", **parameters}
+            if until and f'"{until}"' in cell.source:
+                break
     return Rehearsal(folder / "results/notebook" / slug, folder, names, plots)
 
 

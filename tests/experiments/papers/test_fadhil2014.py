@@ -1,10 +1,9 @@
-"""Fadhil and Younis: the notebook, its workloads and its rules."""
+"""Fadhil and Younis: the notebook, its experiment and its rules."""
 
 import pandas as pd
 import pytest
 
-from tests.experiments.papers.modelled import Modelled, run_modelled
-from tests.experiments.papers.rehearsal import NO, UNCLEAR, UNTESTED, YES
+from tests.experiments.papers.rehearsal import NO, UNCLEAR, UNTESTED, YES, rehearse
 from tests.notebooks import assert_rules_flip, claim_rules, made_up, published, run_as_a_reader
 
 SLUG = "fadhil2014"
@@ -39,63 +38,84 @@ def test_every_claim_has_its_kind_and_evidence_that_exists(result):
     assert {kind: sorted(ids) for kind, ids in claims.groupby("kind").groups.items()} == {
         "main": [1, 9, 11, 12],
         "supporting": [4, 5, 6, 8, 10, 13],
-        "erratum": [2, 3, 7],
+        "erratum": [2, 3],
+        "doubtful": [7],
     }
     made = {path.stem for path in result.results.glob("*.csv")} | result.figure_names
     assert set(claims.evidence.str.split().sum()) - made == {"throughput_by_batch"}
-    assert set(claims.verdict[[6, 9, 10, 12, 13]]) == {UNTESTED}
     assert set(claims.verdict[[2, 3, 7]]) == {"contradicted"}
-    assert claims.verdict[8] == YES
+    assert (claims.verdict[8], claims.verdict[5]) == (YES, NO)
+
+
+def test_off_the_papers_parameters_each_timed_claim_shows_a_figure_and_a_remedy(result):
+    timed = result.claims.loc[[f"fadhil-{k}" for k in (1, 4, 6, 9, 10, 11, 12, 13)]]
+    assert set(timed.verdict) == {UNTESTED}
+    assert timed.measured.str.contains(r"\d\.?\d* (?:times|from|ms)").all()
+    assert timed.remedy.str.contains("--profile paper").all()
+    assert "8 physical cores" in timed.remedy["fadhil-11"]
+    assert "at most 5.5 at 8192 bits on 8 cores (calculated)" in timed.measured["fadhil-11"]
+    assert "GPU" in timed.remedy["fadhil-9"]
+
+
+def rehearsed(folder, threads_gain, gpu_gain, *, until, **machine):
+    """Under the keys and on the batch at which the paper's claims are judged."""
+
+    def clock(sweep, implementation, **row):
+        gains = {"threaded": threads_gain, "gpu": gpu_gain}
+        return (0.5 if sweep.startswith("long") else 0.1) / gains.get(implementation, 1)
+
+    sizes = {"key_bits": [3072], "batch_key_bits": 1024, "messages": [600]}
+    return rehearse(SLUG, folder, clock, calls=False, until=until, **machine, **sizes)
+
+
+@pytest.mark.parametrize(("gains", "verdict"), [((4, 12), YES), ((1, 0.5), NO)], ids=str)
+def test_the_timings_decide_the_claims(tmp_path, gains, verdict):
+    result = rehearsed(tmp_path, *gains, until="fadhil-12", cores=64, card=True)
+    assert [result.verdicts[f"fadhil-{k}"] for k in (1, 9, 12, 13, 4)] == [verdict] * 4 + [YES]
+    assert result.claims.measured["fadhil-1"].startswith(f"{gains[0]:.2f} times at 3072 bits")
+    workers = result.table("samples").query("implementation == 'threaded'").groupby("sweep").workers
+    assert (workers.max().short_decryption, workers.max().long_decryption) == (1, 5)
 
 
 @pytest.mark.parametrize(
-    ("threads_run", "gpu_speed", "verdict"), [(8, 3, YES), (1, 0.001, NO)], ids=["gain", "none"]
+    ("gain", "machine", "verdict"),
+    [
+        (1.5, {"cores": 2}, YES),
+        (1.0, {"cores": 2, "free": 1}, UNCLEAR),
+        (1.0, {"cores": 1}, UNTESTED),
+    ],
+    ids=["idle", "busy", "one core"],
 )
-def test_the_experiment_decides_the_main_claims(
-    tmp_path, monkeypatch, threads_run, gpu_speed, verdict
-):
-    """Threads can gain only if the notebook hands them several blocks."""
-    result = run_modelled(
-        SLUG,
-        tmp_path,
-        monkeypatch,
-        until="fadhil-12",
-        cores=8,
-        threads_run=threads_run,
-        gpu=Modelled(at_once=1000, speed=gpu_speed),
-        key_bits=[4096],
-        messages=[600],
-    )
-    main = result.claims.query("kind == 'main'")
-    assert main.verdict.tolist() == [verdict] * 4
-    assert (result.verdicts["fadhil-4"], result.verdicts["fadhil-5"]) == (YES, NO)
-    assert result.table(6).decrypt_multithread_speedup[0] == pytest.approx(min(6, threads_run))
+def test_a_missing_core_never_counts_against_the_threads(tmp_path, gain, machine, verdict):
+    result = rehearsed(tmp_path, gain, 1, until="fadhil-1", **machine)
+    assert result.verdicts["fadhil-1"] == verdict
+    assert ("busy" in result.claims.reason["fadhil-1"]) == ("free" in machine)
 
 
-def by_key(value, bits=8192):
+def by_key(value, bits=3072):
     return made_up({bits: value}, "key_bits", spread=0.03)
 
 
-def by_count(value, count=600):
-    return made_up({count: value}, "messages", spread=0.03)
+def threads(gain, cores, bits=3072):
+    return {"gain": by_key(gain, bits), "cores": cores}
 
 
-def threads(gain, cores, bits=8192, drift=0.02):
-    return {"gain": by_key(gain, bits), "cores": cores, "drift": drift}
+def race(rows, axis="key_bits", **others):
+    """Evidence from each row's times for the sequential, threaded and GPU programs."""
+    times = {
+        name: made_up({label: row[at] for label, row in rows.items()}, axis, spread=0.02)
+        for at, name in enumerate(["sequential", "threaded", "gpu"])
+    }
+    return {"times": times | {"tuned_gpu": times["gpu"] / 50}, "cores": 2, **others}
 
 
-def gpu(column, sequential, threaded, tuned):
-    gains = {"sequential": sequential, "threaded": threaded, "tuned": tuned}
-    return {name: column(gain) for name, gain in gains.items()} | {"drift": 0.02}
+def batch(*times, count=600, bits=1024):
+    return race({count: times}, "messages", bits=bits)
 
 
-def crossing(gains):
-    column = made_up(gains, "key_bits", spread=0.03)
-    return {"sequential": 2 * column, "threaded": column, "drift": 0.02}
-
-
-def doubling(ratio, count=32768):
-    return {"ratio": by_count(ratio, count), "cpu_ratio": 6.5, "drift": 0.02}
+def doubling(ratio, count=32768, bits=1024):
+    ratio = made_up({count: ratio}, "messages", spread=0.03)
+    return {"ratio": ratio, "cpu_ratio": made_up(6.5), "bits": bits}
 
 
 def division(printed, encryption, decryption):
@@ -115,62 +135,59 @@ def test_every_rule_suits_an_h100_two_cores_and_noise():
     """Each timed claim's first cases are an H100 with 64 cores, two cores, and its threshold."""
     cases = {
         "fadhil-1": [
-            (YES, threads(10.2, 64)),
-            (YES, threads(1.8, 2)),
-            (UNCLEAR, threads(1.42, 2)),
-            (UNCLEAR, threads(1.6, 2, drift=0.3)),
+            (YES, threads(4.7, 64)),
+            (YES, threads(1.5, 2)),
+            (UNCLEAR, threads(1.2, 2)),
             (NO, threads(1.0, 2)),
-            (NO, threads(2.0, 64)),
-            (YES, threads(6.04, 8)),
+            (NO, threads(1.0, 64)),
             (UNTESTED, threads(1.0, 1)),
             (UNTESTED, threads(1.0, 64, bits=768)),
+            (UNTESTED, threads(3.0, 64, bits=3000)),
         ],
         "fadhil-11": [
-            (YES, threads(5.4, 64)),
-            (UNTESTED, threads(1.8, 2)),
-            (UNCLEAR, threads(4.5, 64)),
-            (NO, threads(3.0, 8)),
-            (UNTESTED, threads(2.9, 64, bits=2048)),
+            (YES, threads(5.4, 64, bits=8192)),
+            (UNTESTED, threads(1.8, 2, bits=8192)),
+            (UNCLEAR, threads(4.5, 64, bits=8192)),
+            (NO, threads(3.0, 8, bits=8192)),
+            (UNTESTED, threads(5.8, 64, bits=4096)),
         ],
         "fadhil-9": [
-            (NO, gpu(by_key, 1.2, 0.12, 100)),
-            (UNTESTED, gpu(by_key, None, None, None)),
-            (UNCLEAR, gpu(by_key, 10, 1.0, 100)),
-            (YES, gpu(by_key, 23, 3.8, None)),
+            (NO, race({3072: (10, 2, 8)})),
+            (UNTESTED, race({3072: (10, 6, None)})),
+            (UNCLEAR, race({3072: (10, 2, 2)})),
+            (YES, race({1024: (1, 1, 9), 3072: (604, 193, 50)})),
+            (UNTESTED, race({2048: (158, 63, 17)})),
         ],
         "fadhil-12": [
-            (YES, gpu(by_count, 90, 1.6, 1000)),
-            (UNTESTED, gpu(by_count, None, None, None)),
-            (UNCLEAR, gpu(by_count, 60, 1.0, 1000)),
-            (NO, gpu(by_count, 30, 0.5, 1000)),
-            (UNTESTED, gpu(lambda gain: by_count(gain, 8), 0.5, 0.1, 10)),
+            (YES, batch(90, 1.6, 1)),
+            (UNTESTED, batch(90, 50, None)),
+            (UNCLEAR, batch(60, 1, 1)),
+            (NO, batch(30, 0.5, 1)),
+            (UNTESTED, batch(90, 1.6, 1, count=8)),
+            (UNTESTED, batch(90, 1.6, 1, bits=512)),
         ],
         "fadhil-4": [
-            (YES, {"ratio": by_key(11), "drift": 0.02}),
-            (YES, {"ratio": by_key(6, 4096), "drift": 0.1}),
-            (UNCLEAR, {"ratio": by_key(6), "drift": 0.02}),
-            (NO, {"ratio": by_key(1), "drift": 0.02}),
-            (UNTESTED, {"ratio": by_key(1, 768), "drift": 0.02}),
+            (verdict, {"ratio": by_key(*found)})
+            for verdict, *found in [(YES, 5), (UNCLEAR, 2), (NO, 1), (UNTESTED, 3, 2048)]
         ],
-        "fadhil-5": [
-            (NO, threads(1.0, 64)),
-            (NO, threads(1.0, 2)),
-            (UNCLEAR, threads(1.5, 2)),
-            (YES, threads(3.7, 8)),
-            (UNTESTED, threads(1.0, 1)),
-            (UNTESTED, threads(1.0, 2, bits=1024)),
-        ],
+        "fadhil-5": [(NO, {"blocks": [95]}), (UNTESTED, {"blocks": [24, 24, 24, 23]})],
         "fadhil-13": [
-            (verdict, {"gain": by_key(gain), "drift": 0.02})
-            for verdict, gain in [(NO, 0.1), (UNTESTED, None), (UNCLEAR, 1.5), (YES, 18)]
+            (verdict, {"times": race(rows)["times"]})
+            for verdict, rows in [
+                (NO, {3072: (1, 1, 10)}),
+                (UNTESTED, {3072: (1, 1, None)}),
+                (UNCLEAR, {3072: (1.2, 1.2, 1)}),
+                (YES, {3072: (250, 74, 24)}),
+                (UNTESTED, {1024: (9, 8, 3)}),
+            ]
         ],
         "fadhil-10": [
-            (NO, crossing({2048: 0.05, 3072: 0.05})),
-            (UNTESTED, crossing({2048: None, 3072: None})),
-            (UNCLEAR, crossing({2048: 0.5, 3072: 1.0})),
-            (YES, crossing({2048: 0.55, 3072: 1.15})),
-            (NO, crossing({2048: 2.0, 3072: 3.0})),
-            (UNTESTED, crossing({1024: 0.5, 2048: 0.5})),
+            (NO, race({2048: (3, 1, 20), 3072: (5, 1, 20)})),
+            (UNTESTED, race({2048: (2, 1, None), 3072: (2, 1, None)})),
+            (UNCLEAR, race({2048: (2, 1, 2), 3072: (2, 1, 1)})),
+            (YES, race({2048: (1.04, 2.82, 1.9), 3072: (2.99, 4.38, 2.6)})),
+            (NO, race({2048: (4, 2, 1), 3072: (6, 3, 1)})),
+            (UNTESTED, race({1024: (2, 1, 2), 2048: (2, 1, 2)})),
         ],
         "fadhil-6": [
             (YES, doubling(7.8)),
@@ -179,6 +196,7 @@ def test_every_rule_suits_an_h100_two_cores_and_noise():
             (NO, doubling(2)),
             (NO, doubling(20)),
             (UNTESTED, doubling(7.8, count=600)),
+            (UNTESTED, doubling(7.8, bits=512)),
         ],
         "fadhil-8": [(YES, {"right": 9, "cases": 9}), ("contradicted", {"right": 8, "cases": 9})],
         "fadhil-2": division(TABLES[5], TABLES[1], TABLES[2]),
@@ -194,6 +212,6 @@ def test_every_rule_suits_an_h100_two_cores_and_noise():
 def test_the_rule_finds_the_two_cells_of_table_6_that_do_not_follow():
     (_, evidence), _ = division(TABLES[6], TABLES[3], TABLES[4])
     verdict = claim_rules(SLUG)["fadhil-3"](**evidence)
-    assert "0.833 for 0.166" in verdict.measured
-    assert "0.664 for 0.132" in verdict.measured
-    assert verdict.reason.startswith("2 of 28")
+    assert "0.833 (encrypt, multithread, 1024 bits)" in verdict.measured
+    assert "0.664 (encrypt, gpu, 1024 bits)" in verdict.measured
+    assert verdict.reason.startswith("2 of the table's 28")

@@ -1,10 +1,8 @@
 """Wang et al.: the notebook and its rules."""
 
-import pandas as pd
 import pytest
 
-from tests.experiments.papers.modelled import Modelled, run_modelled
-from tests.experiments.papers.rehearsal import NO, UNCLEAR, UNTESTED, YES
+from tests.experiments.papers.rehearsal import NO, UNCLEAR, UNTESTED, YES, rehearse
 from tests.notebooks import assert_rules_flip, made_up, published, run_as_a_reader
 
 SLUG = "wang2012"
@@ -19,7 +17,7 @@ def result(tmp_path_factory):
 def test_without_a_gpu_everything_else_is_measured(result):
     timed = ["cpu_ms", "tuned_cpu_ms", "sequential_ms", "mine_ms", "mine_speedup"]
     assert result.table(1)[timed].gt(0).all(axis=None)
-    assert result.table(2).multiplications.dropna().tolist() == [127, 63, 31, 15]
+    assert result.table(2).multiplications.tolist() == [127, 63, 31, 15]
     primitives = result.table(3).set_index("platform")
     assert primitives[["encrypt_s", "decrypt_ms", "recrypt_s"]].drop("gpu").gt(0).all(axis=None)
     assert "CUDA" in primitives.note["gpu"]
@@ -30,9 +28,15 @@ def test_without_a_gpu_everything_else_is_measured(result):
 
 
 def test_one_encrypt_has_one_time(result):
-    by_window = result.table(2).set_index("window_size").tuned_cpu_ms
+    by_window = result.table("windows").set_index("window_size").tuned_cpu_ms
     in_table3 = result.table(3).set_index("platform").encrypt_s["tuned_cpu"]
     assert 1000 * in_table3 == pytest.approx(by_window[16])
+
+
+def test_without_a_gpu_each_main_claim_shows_what_the_cpu_gained_and_a_remedy(result):
+    main = result.claims.query("kind == 'main'")
+    assert main.measured.str.contains(r"no GPU; .* one CPU thread .*\d times").all()
+    assert main.remedy.str.contains("GPU.*--profile paper").all()
 
 
 def test_every_claim_has_its_kind_and_evidence_that_exists(result):
@@ -41,47 +45,48 @@ def test_every_claim_has_its_kind_and_evidence_that_exists(result):
     assert {key: sorted(ids) for key, ids in groups.items()} == {
         ("main", UNTESTED): [10, 11, 12],
         ("supporting", YES): [4, 6, 7, 8],
-        ("erratum", "contradicted"): [1, 2, 3, 5],
+        ("erratum", "contradicted"): [2, 3, 5],
+        ("doubtful", "contradicted"): [1],
         ("erratum", UNTESTED): [9],
     }
     made = {path.stem for path in result.results.glob("*.csv")} | result.figure_names
     assert set(claims.evidence.str.split().sum()) <= made
 
 
-@pytest.mark.parametrize(
-    ("gpu", "verdicts"),
-    [
-        (Modelled(speed=30, launch=0.001), [YES, YES, YES]),
-        (Modelled(speed=1), [UNTESTED, NO, NO]),
-    ],
-    ids=["fast", "slow"],
-)
-def test_the_experiment_decides_the_main_claims(tmp_path, monkeypatch, gpu, verdicts):
-    """A slow card could count against Table 3 only at dimension 2048, which takes minutes."""
-    machine = {"cores": 2, "threads_run": 2, "gpu": gpu}
-    result = run_modelled(
-        SLUG, tmp_path, monkeypatch, until="wang-10", **machine, operand_kbits=[1024, 2048]
-    )
-    assert [result.verdicts[f"wang-{k}"] for k in (10, 11, 12)] == verdicts
-    assert ("falls short" in result.claims.reason["wang-10"]) == (gpu.speed == 1)
+@pytest.mark.parametrize(("gains", "verdict"), [((20, 40), YES), ((2, 1), NO)], ids=str)
+def test_the_timings_decide_the_main_claims(tmp_path, gains, verdict):
+    """Table 3's claim is judged only at dimension 2048, whose keys take too long to make here."""
+    gain_by_size = dict(zip([1024, 16384], gains, strict=True))
+    gain_by_sweep = {"window": 3, "decrypt": 5, "recrypt_by_factors": 7}
+
+    def clock(sweep, implementation, operand_kbits=None, **row):
+        gain = gain_by_size.get(operand_kbits) or gain_by_sweep.get(sweep)
+        return 0.1 / gain if implementation == "gpu" else 0.1
+
+    options = {"cores": 2, "card": True, "calls": False, "until": "wang-10"}
+    result = rehearse(SLUG, tmp_path, clock, **options, operand_kbits=[*gain_by_size])
+    assert [result.verdicts[f"wang-{k}"] for k in (10, 11, 12)] == [UNTESTED, verdict, verdict]
+    assert result.claims.measured["wang-10"] == "3, 5 and 7 times, at dimension 64"
 
 
 def by_size(*gains, sizes=(1024, 16384)):
     return made_up(dict(zip(sizes, gains, strict=True)), "operand_kbits", spread=0.03)
 
 
+def growth(gain):
+    return {"gain": gain, "cpu_gain": by_size(3.5, 4.6)}
+
+
 def products(gain):
-    others = {"cpu_gain": by_size(3.5, 4.6), "printed": published(SLUG, 1).speedup}
-    return {"gain": gain, "with_transfers": gain / 3, **others, "drift": 0.02}
+    return growth(gain) | {"with_transfers": gain / 3}
 
 
-def scheme(*gains, dimension=2048):
+def scheme(*gains, dimension=2048, window=64):
     def column(values):
         return made_up(dict(zip(PRIMITIVES, values, strict=True)), "primitive", spread=0.03)
 
-    printed = pd.Series([7.68, 7.4, 6.59], PRIMITIVES)
-    others = {"cpu_gain": column([20, 7, 7]), "printed": printed, "drift": 0.02}
-    return {"gain": column(gains), "dimension": dimension, **others}
+    others = {"cpu_gain": column([20, 7, 7]), "dimension": dimension, "window": window}
+    return {"gain": column(gains), **others}
 
 
 def test_every_rule_suits_an_h100_two_cores_and_noise():
@@ -99,7 +104,8 @@ def test_every_rule_suits_an_h100_two_cores_and_noise():
                 (UNTESTED, scheme(None, None, None)),
                 (UNCLEAR, scheme(80, 3.7, 25)),
                 (NO, scheme(80, 2, 25)),
-                (YES, scheme(40, 9, 12, dimension=1024)),
+                (UNTESTED, scheme(40, 9, 12, window=16)),
+                (UNTESTED, scheme(40, 9, 12, dimension=1024)),
                 (UNTESTED, scheme(40, 2, 12, dimension=1024)),
             ],
             "wang-11": [
@@ -107,19 +113,19 @@ def test_every_rule_suits_an_h100_two_cores_and_noise():
                 (UNTESTED, products(by_size(None, None))),
                 (UNCLEAR, products(by_size(5.3, 150))),
                 (NO, products(by_size(6, 6))),
-                (YES, products(by_size(1, 40, sizes=(32, 1024)))),
+                (UNTESTED, products(by_size(1, 40, sizes=(32, 1024)))),
                 (UNTESTED, products(by_size(1, 2, sizes=(32, 64)))),
             ],
             "wang-12": [
-                (YES, {"gain": by_size(40, 150), "drift": 0.02}),
-                (UNTESTED, {"gain": by_size(None, None), "drift": 0.02}),
-                (UNCLEAR, {"gain": by_size(40, 41), "drift": 0.02}),
-                (NO, {"gain": by_size(40, 20), "drift": 0.02}),
-                (UNTESTED, {"gain": by_size(1, 2, sizes=(32, 64)), "drift": 0.02}),
+                (YES, growth(by_size(40, 150))),
+                (UNTESTED, growth(by_size(None, None))),
+                (UNCLEAR, growth(by_size(40, 41))),
+                (NO, growth(by_size(40, 20))),
+                (UNTESTED, growth(by_size(1, 2, sizes=(32, 64)))),
             ],
             "wang-1": [
-                ("contradicted", {"as_printed": 0xFFFFFFF000000001, "corrected": prime}),
-                ("reproduced", {"as_printed": prime, "corrected": prime}),
+                ("contradicted", {"our_copy": 0xFFFFFFF000000001, "corrected": prime}),
+                ("reproduced", {"our_copy": prime, "corrected": prime}),
             ],
             "wang-2": [
                 ("contradicted", {"as_printed": 2**254, "doubled": 1}),
@@ -151,9 +157,9 @@ def test_every_rule_suits_an_h100_two_cores_and_noise():
                 ("not reproduced", {**times, "decrypt_ms": 1}),
             ],
             "wang-9": [
-                ("contradicted", {"dense": bad, "sparse": good, "dimension": 512}),
+                ("contradicted", {"dense": bad, "sparse": good, "dimension": 2048}),
                 ("reproduced", {"dense": good, "sparse": good, "dimension": 2048}),
-                ("not testable here", {"dense": good, "sparse": good, "dimension": 64}),
+                ("not testable here", {"dense": bad, "sparse": good, "dimension": 512}),
                 ("not testable here", {"dense": bad, "sparse": bad, "dimension": 2048}),
             ],
         },
