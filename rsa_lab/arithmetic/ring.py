@@ -40,9 +40,9 @@ from rsa_lab.arithmetic.primitives import (
 )
 from rsa_lab.resources import free_memory
 
-__all__ = ["Backend", "Batch", "Choice", "Choices", "Crt", "Indices", "M", "Ring", "RingOf"]
+__all__ = ["Backend", "Batch", "Choice", "Choices", "Crt", "Indices", "Ring", "RingOf"]
 
-M = TypeVar("M", bound=Primitive)
+M = TypeVar(bound=Primitive)
 T = TypeVar("T")
 
 REMEMBERED_BYTES = 1 << 26

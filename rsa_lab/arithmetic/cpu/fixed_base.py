@@ -54,8 +54,8 @@ class FixedBase(Method[HostRing[Digits]], PowersOf[Rows]):
         side_by_side = min(unit.lanes * backend.threads, max(job.items, 1))
         product = costs.lane_product_seconds(unit, job.bits) / side_by_side
         digits = costs.ITEM.value + 14 * costs.CONVERSION.value * job.exponent_bits
-        each = digits + (15 * costs.CALL.value + products * product) / uses
-        return costs.python_seconds(job) + job.items * each
+        each = digits + (10 * costs.CALL.value + products * product) / uses
+        return costs.python_seconds(job) + 5 * costs.CALL.value + job.items * each
 
     def powers_of(self, base: Rows, exponents: Sequence[int]) -> Rows:
         bits = max(exponents).bit_length() or 1

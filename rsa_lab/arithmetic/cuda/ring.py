@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 from rsa_lab.arithmetic.cuda import rows
 from rsa_lab.arithmetic.cuda.rows import DeviceRows
@@ -15,7 +16,9 @@ from rsa_lab.arithmetic.cuda.shapes import WARP, row_limbs
 from rsa_lab.arithmetic.job import MAX_POWER_BITS, Reduction
 from rsa_lab.arithmetic.limbs import limb_count, load_converters, reduced
 from rsa_lab.arithmetic.primitives import Adopt, Primitive
-from rsa_lab.arithmetic.ring import Backend, Choices, Crt, Indices, M, Ring, RingOf
+from rsa_lab.arithmetic.ring import Backend, Choices, Crt, Indices, Ring, RingOf
+
+M = TypeVar("M", bound=Primitive)
 
 _MANY_ITEMS = 1 << 20
 _MOST_REDUCED_ON_HOST = 1000

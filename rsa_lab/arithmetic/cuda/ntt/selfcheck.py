@@ -39,7 +39,7 @@ def check_transform(backend: CudaKnobs, method: MethodClass, device: Device) -> 
             "sums": of.subset_sums(x, chosen[:, 0]),
             "sums of products": of.sums_of_products(of.prepare(x), of.prepare(y), chosen),
         }
-        return {"products": products, **{name: of.to_ints(x) for name, x in batches.items()}}
+        return {**{name: of.to_ints(x) for name, x in batches.items()}, "products": products}
 
     (ring := CudaRing(backend, [modulus], "auto")).pin(method)
     found = results(ring, multiply(device, ones, ones))

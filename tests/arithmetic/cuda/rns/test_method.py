@@ -19,6 +19,7 @@ from rsa_lab.arithmetic.cuda.runtime import card, device
 from rsa_lab.arithmetic.cuda.summary import describe_choice
 from rsa_lab.arithmetic.job import Job
 from rsa_lab.arithmetic.primitives import Power
+from rsa_lab.arithmetic.ring import Choice
 
 DEFAULT, FORCED, FORBIDDEN = (CudaBackend(tensor_cores=knob) for knob in (None, True, False))
 N, EXPONENT, WAVE = 2**512 - 569, 0b1011_0111, 256
@@ -114,7 +115,8 @@ def test_the_usual_kernel_races_with_its_default_knobs(track, monkeypatch):
 
 def test_auto_may_choose_it_on_a_card_whose_rates_are_unknown(track, monkeypatch):
     monkeypatch.delenv("RSA_LAB_RATES")
-    assert not probe.settle_rates(DEFAULT, Rns, 1000)  # The usual kernel's probes are not for it.
+    chosen = Choice(Rns, 0.0, DEFAULT, Power)
+    assert not probe.settle_rates(chosen, 1000)  # The usual kernel's probes are not for it.
     assert Rns.load_seconds(LARGE, DEFAULT) > 0
     track.kernels_for(1)
     assert Rns.load_seconds(LARGE, DEFAULT) == 0
