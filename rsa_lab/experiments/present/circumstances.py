@@ -1,12 +1,16 @@
 """What a report says first: the machine, what it lacked, and how far to trust the timings."""
 
+import statistics
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from rsa_lab.experiments.measure.columns import from_samples
 from rsa_lab.experiments.measure.machine import NONE
+from rsa_lab.experiments.measure.rounds import BUSY
 from rsa_lab.experiments.measure.timing import CROWDED, EMULATED
 from rsa_lab.experiments.present.saved import Result
 from rsa_lab.experiments.store.json_files import Json
+from rsa_lab.experiments.store.samples import TOTAL
 
 
 class Machine(NamedTuple):
@@ -54,8 +58,9 @@ def _summary(facts: Json) -> str:
 
 def _cautions(facts: Json, results: Mapping[str, Result]) -> Iterator[str]:
     notes = {sample.note for result in results.values() for sample in result.samples}
+    yield from _busy(results)
     if facts.get("gpu") == NONE:
-        yield "No GPU: its cells are empty, and claims about one could not be tested."
+        yield "No GPU: nothing could be timed on one."
     if any(EMULATED in note for note in notes):
         yield "No real GPU: kernels were checked on an emulator, and not timed."
     if any(CROWDED in note for note in notes):
@@ -65,8 +70,29 @@ def _cautions(facts: Json, results: Mapping[str, Result]) -> Iterator[str]:
     if "generic" in str(facts.get("gmp")):
         yield "GMP does not know this CPU and runs generic routines, which flatters gains over it."
     for profile in sorted({result.record["profile"] for result in results.values()} - {"paper"}):
-        yield f"The {profile} profile: fewer rows and repeats, or smaller sizes, than the papers'."
+        yield f"The {profile} profile: fewer rows and rounds, or smaller sizes, than the papers'."
     drifts = {slug: result.drift for slug, result in results.items() if result.drift is not None}
     if drifts:
         worst = max(drifts, key=drifts.__getitem__)
         yield f"Drift: a fixed job's time varied by up to {drifts[worst]:.0%}, during {worst}."
+
+
+def _busy(results: Mapping[str, Result]) -> Iterator[str]:
+    """Where other programs had the cores, and how many the control got at worst."""
+    slugs: dict[str, None] = {}
+    given = []
+    for slug, result in results.items():
+        for sweep in {sample.sweep for sample in result.samples if sample.cores is not None}:
+            for entry in from_samples(result.samples, sweep, TOTAL, "median").entries.values():
+                if BUSY in entry.notes:
+                    rounds = entry.rounds.values()
+                    cores = statistics.median(each.cores for each in rounds)
+                    given.append((cores, max(each.workers for each in rounds)))
+                    slugs[slug] = None
+    if given:
+        cores, workers = min(given, key=lambda pair: pair[0] / pair[1])
+        yield (
+            f"A busy machine: other programs had some of the cores during {', '.join(slugs)}. "
+            f"At worst, {workers} threads of a control job got {cores:.1f} cores' worth. The "
+            "tables mark the timings that this touched, and it counts against no paper."
+        )

@@ -1,133 +1,151 @@
-"""One paper's tables and figures, from one run or from several side by side."""
+"""Runs side by side: where they did like work, and which was faster at it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-from rsa_lab.experiments.present.drawing import assign_styles
-from rsa_lab.experiments.present.layout import Layout, lay_out
-from rsa_lab.experiments.present.plots import Figure, Lines, Plot
-from rsa_lab.experiments.present.saved import Result
-from rsa_lab.experiments.present.style import for_run
+from rsa_lab.experiments.measure.columns import Column, Entry, Recipe, from_samples, sweeps_in
+from rsa_lab.experiments.measure.rounds import BUSY
+from rsa_lab.experiments.measure.timing import CROWDED
+from rsa_lab.experiments.present.saved import ALTERED, Result
 from rsa_lab.experiments.present.vocabulary import spelled
+from rsa_lab.experiments.store.samples import TOTAL, parse_row
+
+_NOTICEABLE = 1.1
+"""Runs do not take turns, and a machine's speed drifts by about this much."""
 
 
 @dataclass(frozen=True)
-class Exhibits:
-    """`results` has the paper's result in each run that holds it; `several` names the runs."""
+class Comparison:
+    """One notebook's result in a later run, against its result in the first."""
 
-    slug: str
-    results: Mapping[str, Result]
-    several: bool
-
-    @property
-    def paper(self) -> Any:
-        return next(iter(self.results.values())).record["paper"]
+    first: Result
+    later: Result
 
     @cached_property
-    def tables(self) -> dict[str, tuple[str, Layout]]:
-        """Each table's title and layout."""
-        tables = {}
-        for name, versions in self._versions("tables").items():
-            columns = {run if self.several else "": t.columns for run, t in versions.items()}
-            # A run at other parameters than the paper's holds only the published header.
-            printed = min((t.printed for t in versions.values()), key=len)
-            layout = lay_out(next(iter(versions.values())).axes, printed, columns)
-            tables[name] = self._joined({run: t.title for run, t in versions.items()}), layout
-        return tables
-
-    @cached_property
-    def figures(self) -> dict[str, Figure]:
-        if not self.several:
-            return next(iter(self.results.values())).figures
-        return {
-            name: Figure(
-                name, self._joined({run: f.caption for run, f in versions.items()}), _over(versions)
-            )
-            for name, versions in self._versions("figures").items()
-        }
-
-    @cached_property
-    def styles(self) -> dict[str, int]:
-        """A label keeps its colour in every run, and each run has its own tint and marker."""
-        styles = assign_styles(f for r in self.results.values() for f in r.figures.values())
-        return styles | {
-            _in_run(label, run): for_run(style, number)
-            for number, run in enumerate(self.results if self.several else ())
-            for label, style in styles.items()
-        }
-
-    @property
-    def caution(self) -> str:
-        """That the runs did not do the same work, if their parameters say so."""
-        settings = [result.record["parameters"] for result in self.results.values()]
-        names = dict.fromkeys(name for setting in settings for name in setting)
-        unlike = [n for n in names if any(s.get(n) != settings[0].get(n) for s in settings)]
-        if not unlike:
+    def obstacle(self) -> str:
+        """Why no timing of the one can be divided by any of the other; or ""."""
+        results = self.first, self.later
+        if any(result.stale or result.record["status"] == ALTERED for result in results):
+            return "some results are stale or were edited"
+        if self._know_their_work:
             return ""
-        return f"The runs differ in {', '.join(unlike)}, so a ratio may compare unlike work."
+        # Formats 1 and 2 do not say which parameters a workload read, so any may have mattered.
+        unlike = [
+            name
+            for name in self.differences
+            if not all(_is_rows_or_repeats(r, name) for r in results)
+        ]
+        return f"the runs differ in {', '.join(unlike)}" if unlike else ""
 
-    def _versions(self, kind: str) -> dict[str, dict[str, Any]]:
-        versions: dict[str, dict[str, Any]] = {}
-        for run, result in self.results.items():
-            for name, exhibit in getattr(result, kind).items():
-                versions.setdefault(name, {})[run] = exhibit
-        return versions
+    @property
+    def differences(self) -> list[str]:
+        """The parameters that are not the same in both."""
+        ours, theirs = self.first.record["parameters"], self.later.record["parameters"]
+        return [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
 
-    @staticmethod
-    def _joined(texts: Mapping[str, str]) -> str:
-        """The first run's title or caption, and any other's that says something else."""
-        first = next(iter(texts.values()))
-        return first + "".join(f" (In {run}: {t})" for run, t in texts.items() if t != first)
+    def speeds(self, first: Column, later: Column) -> tuple[Column, str]:
+        """How many times as fast the later run was, row by row; and why any rows lack that.
+
+        A speed-up or a share says nothing of a machine's speed, and gives no rows.
+        """
+        power, entries, why = _power_of_time(first.recipe), {}, ""
+        comparable = power in (1, -1) and power == _power_of_time(later.recipe)
+        for key in first.entries if comparable else ():
+            ours, theirs = first.entries[key], later.entries.get(key, Entry())
+            if not (ours.cells and theirs.cells and ours.low > 0 and theirs.low > 0):
+                continue
+            if self._like_work(ours, theirs):
+                above, below = (ours, theirs) if power == 1 else (theirs, ours)
+                entries[key] = Entry(
+                    above.value / below.value, above.low / below.high, above.high / below.low
+                )
+            else:
+                why = self.obstacle or "the runs timed different work"
+        return Column(first.axes, entries, []), why
+
+    def outcome(self, first: str, later: str) -> str:
+        """Which run was faster at what, in a few sentences that call the runs by these names."""
+        if self.obstacle:
+            return f"Speeds are not compared, since {self.obstacle}."
+        jobs = dict(self._jobs())
+        if not jobs:
+            return "Speeds are not compared, since the runs timed no like work on free cores."
+
+        typical = statistics.median(jobs.values())
+        best, worst = max(jobs, key=jobs.__getitem__), min(jobs, key=jobs.__getitem__)
+        if len(jobs) == 1:
+            text = f"At {best}, {later} was {_times(typical)} as fast as {first}."
+        else:
+            text = (
+                f"In {len(jobs)} jobs, {later} was typically {_times(typical)} as fast as {first}."
+            )
+        if _times(jobs[best]) != _times(jobs[worst]):
+            text += (
+                f" It did best at {best}, with {_times(jobs[best])}, "
+                f"and worst at {worst}, with {_times(jobs[worst])}."
+            )
+        if 1 / _NOTICEABLE < typical < _NOTICEABLE:
+            return f"The two were about as fast. {text}"
+        return f"{later if typical > 1 else first} was the faster. {text}"
+
+    @property
+    def _know_their_work(self) -> bool:
+        return bool(min(self.first.record["format"], self.later.record["format"]) > 2)
+
+    def _jobs(self) -> Iterator[tuple[str, float]]:
+        """Each implementation of each sweep in words, with its median speed over the rows."""
+        for sweep in dict.fromkeys(sample.sweep for sample in self.first.samples):
+            ours, theirs = (
+                from_samples(result.samples, sweep, TOTAL, "median")
+                for result in (self.first, self.later)
+            )
+            speeds = defaultdict(list)
+            for key, entry in self.speeds(ours, theirs)[0].entries.items():
+                if not {CROWDED, BUSY} & {*ours.entries[key].notes, *theirs.entries[key].notes}:
+                    speeds[str(key[-1])].append(entry.value)
+            for implementation, values in speeds.items():
+                yield f"{spelled(sweep)} ({spelled(implementation)})", statistics.median(values)
+
+    def _like_work(self, ours: Entry, theirs: Entry) -> bool:
+        """Whether the same rows of the same sweeps lie behind both, with the same inputs."""
+        if self.obstacle or ours.cells != theirs.cells:
+            return False
+        records = [result.record["timed"] for result in (self.first, self.later)]
+        for sweep, _, implementation in ours.cells if self._know_their_work else ():
+            work = {timed.get(sweep, {}).get("work", {}).get(implementation) for timed in records}
+            if len(work) > 1 or None in work:
+                return False
+        return True
 
 
-def by_paper(runs: Mapping[str, Mapping[str, Result]]) -> list[Exhibits]:
-    slugs = sorted({slug for results in runs.values() for slug in results})
-    return [
-        Exhibits(slug, {run: rs[slug] for run, rs in runs.items() if slug in rs}, len(runs) > 1)
-        for slug in slugs
-    ]
+def _times(speed: float) -> str:
+    return f"{speed:,.0f} times" if speed >= 100 else f"{speed:.3g} times"
 
 
-def _over(versions: Mapping[str, Figure]) -> list[Plot]:
-    """Like panels drawn over one another. Stacked bars cannot be, and stand in a panel each."""
-    alike: dict[tuple[Any, ...], dict[str, Plot]] = {}
-    for run, figure in versions.items():
-        for number, plot in enumerate(figure.plots):
-            title = _in_run(plot.title, run) if plot.kind == "stacked" else plot.title
-            key = number, title, plot.x, plot.y, plot.log, plot.kind
-            alike.setdefault(key, {})[run] = replace(plot, title=title)
-    return [_merged(alike[key]) for key in sorted(alike, key=lambda key: key[0])]
+def _is_rows_or_repeats(result: Result, parameter: str) -> bool:
+    """Whether a parameter only says how often to time, or lists rows of the run's sweeps."""
+    value = result.record["parameters"].get(parameter)
+    if not isinstance(value, list):
+        return parameter.rpartition("_")[2] == "repeats"
+    rows = {sample.row for sample in result.samples}
+    labels = [label for row in rows for label in parse_row(row).values()]
+    return all(item in labels for item in value)
 
 
-def _merged(plots: Mapping[str, Plot]) -> Plot:
-    first, *others = plots.values()
-    if first.kind == "stacked":
-        return first
-    return replace(
-        first,
-        measured=_by_label({run: plot.measured for run, plot in plots.items()}),
-        projected=_by_label({run: plot.projected for run, plot in plots.items()}),
-        published={
-            label: line
-            for label, line in first.published.items()
-            if all(label in other.published for other in others)
-        },
-        ideal={label: line for plot in plots.values() for label, line in plot.ideal.items()},
-        crowded=all(plot.crowded for plot in plots.values()),
-    )
-
-
-def _by_label(runs: Mapping[str, Lines]) -> Lines:
-    """Each label's lines next to one another, so that their bars are too."""
-    return {
-        _in_run(label, run): lines[label]
-        for label in dict.fromkeys(label for lines in runs.values() for label in lines)
-        for run, lines in runs.items()
-        if label in lines
-    }
-
-
-def _in_run(label: str, run: str) -> str:
-    return f"{spelled(label)} ({run})".lstrip()
+def _power_of_time(recipe: Recipe) -> int | None:
+    """1 for a time, -1 for a rate, 0 for a ratio of times or a constant; None for a mixture."""
+    match recipe:
+        case ["samples", *_]:
+            return 1
+        case ["*" | "/" as sign, left, right]:
+            a, b = _power_of_time(left), _power_of_time(right)
+            return None if a is None or b is None else a + b if sign == "*" else a - b
+        case ["stack", _, labelled]:
+            parts = [part for _, part in labelled]
+        case _:
+            parts = recipe[1:]
+    powers = {_power_of_time(part) for part in parts if sweeps_in(part)} or {0}
+    return powers.pop() if len(powers) == 1 else None

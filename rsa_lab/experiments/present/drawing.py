@@ -66,10 +66,12 @@ def save_figure(figure: Figure, styles: Mapping[str, int], folder: Path) -> byte
     return files["png"]
 
 
-def draw(figure: Figure, styles: Mapping[str, int], formats: Iterable[str]) -> dict[str, bytes]:
-    """The figure in each of "png", "svg" and "pdf" that is asked for."""
+def draw(
+    figure: Figure, styles: Mapping[str, int], formats: Iterable[str], *, narrow: bool = False
+) -> dict[str, bytes]:
+    """The figure in each of "png", "svg" and "pdf" that is asked for. `narrow` suits a phone."""
     with styled():
-        canvas = _compose(figure.panels, styles)
+        canvas = _compose(figure.panels, styles, narrow)
         files = {}
         for suffix in formats:
             file = io.BytesIO()
@@ -80,9 +82,11 @@ def draw(figure: Figure, styles: Mapping[str, int], formats: Iterable[str]) -> d
     return files
 
 
-def _compose(plots: list[Plot], styles: Mapping[str, int]) -> matplotlib.figure.Figure:
+def _compose(
+    plots: list[Plot], styles: Mapping[str, int], narrow: bool
+) -> matplotlib.figure.Figure:
     """Panels in rows, with one legend below."""
-    down, across, inches = grid(len(plots) or 1)
+    down, across, inches = grid(len(plots) or 1, narrow=narrow)
     canvas = matplotlib.figure.Figure(inches, layout="constrained")
     if not plots:
         canvas.text(0.5, 0.5, "nothing measured", ha="center", c=_GREY)
@@ -111,14 +115,15 @@ def _compose(plots: list[Plot], styles: Mapping[str, int]) -> matplotlib.figure.
 def _legend(canvas: matplotlib.figure.Figure, plots: list[Plot], legend: dict[str, Any]) -> None:
     """In as many columns as the width holds. A long one makes the figure taller."""
     roles = dict.fromkeys(role for plot in plots for role, _, _ in plot.drawn())
+    keys = list(legend.items())
     if roles.keys() & {"published", "projected"}:
-        legend |= {r: Line2D([], [], c=_GREY, ls=_DASHES[r]) for r in roles if r != "ideal"}
+        keys += [(r, Line2D([], [], c=_GREY, ls=_DASHES[r])) for r in roles if r != "ideal"]
     if any(plot.kind == "lines" and CROWDED in plot.notes for plot in plots):
-        legend[CROWDED] = Line2D([], [], **_RING)
-    names = [textwrap.fill(name, 32) for name in legend]
+        keys.append((CROWDED, Line2D([], [], **_RING)))
+    names, handles = [textwrap.fill(name, 32) for name, _ in keys], [key for _, key in keys]
     columns, room = len(names), 0.97 * canvas.get_figwidth()
     while columns:
-        box = canvas.legend(legend.values(), names, loc="outside lower left", ncols=columns)
+        box = canvas.legend(handles, names, loc="outside lower left", ncols=columns)
         width, height = np.divide(box.get_window_extent().size, canvas.dpi)
         if columns == 1 or width <= room:
             tall = canvas.get_figheight()
@@ -163,19 +168,19 @@ def _look(plot: Plot, role: str, label: str, styles: Mapping[str, int]) -> dict[
 
 
 def _points(column: Column, places: Mapping[Any, Any]) -> tuple[Any, Any, Any]:
-    """x, y, and the distances from y down and up to the extremes of the repeats."""
+    """x, y, and the two ends of each interval, of which y need not be the middle."""
     rows = sorted((places[key[0]], *e[:3]) for key, e in column.entries.items())
-    y, low, high = np.array([row[1:] for row in rows], float).T
-    return np.array([row[0] for row in rows]), y, np.abs([y - low, high - y])
+    y, *ends = np.array([row[1:] for row in rows], float).T
+    return np.array([row[0] for row in rows]), y, ends
 
 
 def _line(axes: Axes, column: Column, places: Mapping[Any, Any], role: str, look: Any) -> Any:
-    x, y, errors = _points(column, places)
+    x, y, (low, high) = _points(column, places)
     look = {**look, "marker": ""} if len(x) > _MOST_MARKERS else look
     thin = 0.7 * rcParams["lines.linewidth"]
     if role != "measured":
         return axes.plot(x, y, lw=thin, mfc="white", zorder=1.8, **look)[0]
-    axes.vlines(x, y - errors[0], y + errors[1], look["color"], lw=thin)
+    axes.vlines(x, low, high, look["color"], lw=thin)
     if crowded := [
         (places[k[0]], e.value) for k, e in column.entries.items() if CROWDED in e.notes
     ]:
@@ -187,11 +192,12 @@ def _bars(
     axes: Axes, column: Column, places: Mapping[Any, Any], role: str, look: Any, all_: list[Column]
 ) -> Any:
     """One of several bars at each place. A published one is an outline."""
-    (x, y, errors), width = _points(column, places), 0.8 / len(all_)
+    (x, y, (low, high)), width = _points(column, places), 0.8 / len(all_)
     x = x + width * (all_.index(column) + 0.5) - 0.4
     if role == "published":
         return axes.bar(x, y, 0.9 * width, fill=False, edgecolor=look["color"], ls=look["ls"])
-    return axes.bar(x, y, width, yerr=errors, color=look["color"], ecolor=_GREY)
+    axes.vlines(x, low, high, _GREY)
+    return axes.bar(x, y, width, color=look["color"])
 
 
 def _named(plot: Plot, labels: list[Any]) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rsa_lab.experiments.present.vocabulary import heading
+from rsa_lab.experiments.present.vocabulary import heading, plain
 
 TEMPLATES = Environment(
     loader=PackageLoader("rsa_lab.experiments.present"),
@@ -13,7 +13,7 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.filters["heading"] = heading
+TEMPLATES.filters |= {"heading": heading, "plain": plain}
 
 
 def render(macro: str, **values: Any) -> str:

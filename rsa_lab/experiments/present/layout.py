@@ -1,26 +1,57 @@
-"""A table as readers see it: published beside measured, or beside several runs and their ratios."""
+"""A table as readers see it: published beside measured, in blocks that fit a page."""
 
 import csv
 import io
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate, pairwise
 from string import ascii_lowercase
 from typing import NamedTuple
 
 from rsa_lab.experiments.measure.columns import Column, Entry, sweeps_in
+from rsa_lab.experiments.present.vocabulary import heading
 
 Labels = tuple[int | float | str, ...]
 """A row's labels as values, so that a printed 1.0 meets a measured 1."""
+_LONG_TEXT = 24
+"""A text of more characters may be broken over lines."""
+_INTERVALS = (
+    "Two percentages reach down and up to the ends of a 95% interval, "
+    "or with fewer than 8 rounds to the least and the greatest value."
+)
+_RANGES = "± is half the range of the repeats."
+
+
+class Subcolumn(NamedTuple):
+    """One set of values under a column's name: one run's, or a ratio between runs."""
+
+    column: Column
+    name: str = ""
+    """Left out for a run on its own."""
+    has_intervals: bool = True
+    """Formats 1 and 2 have the range of the repeats instead."""
+
+    @property
+    def heading(self) -> str:
+        return self.name or ("measured" if sweeps_in(self.column.recipe) else "computed")
+
+    @property
+    def empty(self) -> bool:
+        return all(entry.empty for entry in self.column.entries.values())
 
 
 class Shown(NamedTuple):
-    """One cell as a reader sees it."""
+    """One entry as a reader sees it."""
 
     text: str
     spread: str = ""
     marks: str = ""
     published: bool = False
+
+    @property
+    def long(self) -> bool:
+        return len(self.text) > _LONG_TEXT
 
 
 class Layout(NamedTuple):
@@ -30,41 +61,95 @@ class Layout(NamedTuple):
     headings: list[tuple[str, list[str]]]
     rows: list[tuple[tuple[str, ...], list[Shown]]]
     footnotes: dict[str, str]
+    """By their marks. The one with no mark is about the whole table."""
+    key: str
+    """How to read the percentages, for a table that stands apart from the report's terms."""
+
+    def blocks(self, characters: int, *, wrapped: bool = True) -> list["Layout"]:
+        """The columns in as few even blocks as are no wider than that, each with the rows' labels.
+
+        `wrapped` says whether headings and long texts may be broken over lines.
+        """
+
+        def width(title: str, texts: Iterable[str] = ()) -> int:
+            words = title.split() if wrapped else [title]
+            lengths = (min(len(text), _LONG_TEXT if wrapped else 2 * _LONG_TEXT) for text in texts)
+            return 2 + max(0, 0, *map(len, words), *lengths)
+
+        starts = [0, *accumulate(len(sources) for _, sources in self.headings)]
+        widths = []
+        for (name, sources), start in zip(self.headings, starts, strict=False):
+            under = (
+                width(source, (" ".join(row[at][:3]).strip() for _, row in self.rows))
+                for at, source in enumerate(sources, start)
+            )
+            widths.append(max(width(heading(name)), sum(under)))
+        room = characters - sum(
+            width(heading(axis), (labels[at] for labels, _ in self.rows))
+            for at, axis in enumerate(self.axes)
+        )
+        while room > 0 and len(_cuts(widths, room - 1)) == len(_cuts(widths, room)):
+            room -= 1
+        return [
+            self._replace(
+                headings=self.headings[first:stop],
+                rows=[(labels, row[starts[first] : starts[stop]]) for labels, row in self.rows],
+            )
+            for first, stop in _cuts(widths, room)
+        ]
 
 
-def lay_out(axes: Sequence[str], printed: str, runs: Mapping[str, Mapping[str, Column]]) -> Layout:
-    """`runs` has each run's columns; a run on its own is named ""."""
+def lay_out(
+    axes: Sequence[str],
+    printed: str,
+    columns: Mapping[str, Sequence[Subcolumn]],
+    remarks: Iterable[str] = (),
+) -> Layout:
+    """Each column's published values, then its sources. One with no values becomes a remark."""
     reader = csv.DictReader(io.StringIO(printed))
     published = {_labels(row.get(axis, "") for axis in axes): row for row in reader}
     header = reader.fieldnames or ()
     texts = {labels: tuple(row.get(a, "") for a in axes) for labels, row in published.items()}
-    for columns in runs.values():
-        for key in (key for column in columns.values() for key in column.entries):
-            texts.setdefault(_labels(key), tuple(map(str, key)))
+    by_run: dict[str, dict[str, Column]] = defaultdict(dict)
+    for name, sources in columns.items():
+        for source in sources:
+            by_run[source.name][name] = source.column
+            for key in source.column.entries:
+                texts.setdefault(_labels(key), tuple(map(str, key)))
     order = _in_order(list(texts), len(published))
-    common = set.intersection(*map(common_notes, runs.values()))
+    common = {run: common_notes(its_columns) for run, its_columns in by_run.items()}
     marks: dict[str, str] = {}
+    keys: dict[str, None] = {}
 
-    def show(entry: Entry) -> Shown:
-        notes = (note for note in entry.notes if note not in common)
-        letters = [marks.setdefault(note, _letters(len(marks))) for note in notes]
-        return Shown(as_text(entry, 3), _spread(entry), ",".join(letters))
+    def show(source: Subcolumn) -> list[Shown]:
+        entries, shown = {_labels(key): e for key, e in source.column.entries.items()}, []
+        for entry in (entries.get(labels, Entry()) for labels in order):
+            notes = (note for note in entry.notes if note not in common[source.name])
+            letters = ",".join(marks.setdefault(note, _letters(len(marks))) for note in notes)
+            shown.append(Shown(as_text(entry, 3), _spread(entry, source), letters))
+        if any(each.spread for each in shown):
+            keys[_INTERVALS if source.has_intervals else _RANGES] = None
+        return shown
 
-    headings, cells = [], []
-    for name in dict.fromkeys([*header, *(name for columns in runs.values() for name in columns)]):
-        if name in axes:
-            continue
-        ours = _sources({run: columns.get(name) for run, columns in runs.items()}, order)
-        sources = {source: list(map(show, entries)) for source, entries in ours.items()}
-        theirs = [Shown(published.get(row, {}).get(name, ""), published=True) for row in order]
-        beside = bool(published) and name in header
-        headings.append((name, ["published"] * beside + list(sources)))
-        cells += [theirs] * beside + list(sources.values())
+    headings, values = [], []
+    for name in dict.fromkeys([*header, *columns]):
+        under = [(s.heading, show(s)) for s in columns.get(name, ()) if not s.empty]
+        if published and name in header:
+            theirs = [Shown(published.get(row, {}).get(name, ""), published=True) for row in order]
+            under.insert(0, ("published", theirs))
+        if under and name not in axes:
+            headings.append((name, [source for source, _ in under]))
+            values += [shown for _, shown in under]
     footnotes = {letter: note for note, letter in marks.items()}
-    if common:
-        footnotes[""] = "All timings: " + "; ".join(sorted(common))
-    rows = [(texts[labels], [column[at] for column in cells]) for at, labels in enumerate(order)]
-    return Layout(tuple(axes), headings, rows, footnotes)
+    throughout = (
+        f"All timings{run and f' in {run}'}: {'; '.join(sorted(notes))}"
+        for run, notes in common.items()
+        if notes
+    )
+    if general := ". ".join([*_not_measured(columns), *throughout, *remarks]):
+        footnotes[""] = general
+    rows = [(texts[labels], [column[at] for column in values]) for at, labels in enumerate(order)]
+    return Layout(tuple(axes), headings, rows, footnotes, " ".join(keys))
 
 
 def common_notes(columns: Mapping[str, Column]) -> set[str]:
@@ -91,24 +176,27 @@ def as_text(entry: Entry, digits: int) -> str:
     return f"{entry.value:.0f}" if whole else f"{entry.value:.{digits}g}"
 
 
-def _sources(versions: Mapping[str, Column | None], order: list[Labels]) -> dict[str, list[Entry]]:
-    """One column in each run; then, if it was timed, each later run's ratio to the first."""
-    timed = [run for run, column in versions.items() if column and sweeps_in(column.recipe)]
-    absent = Entry(notes=("not in this run",))
-    sources = {}
-    for run, column in versions.items():
-        entries = {_labels(key): entry for key, entry in column.entries.items()} if column else {}
-        source = run or ("measured" if timed else "computed")
-        sources[source] = [entries.get(labels, absent) for labels in order]
-    for run in timed[1:]:
-        sources[f"{run} ÷ {timed[0]}"] = list(map(_ratio, sources[run], sources[timed[0]]))
-    return sources
+def _not_measured(columns: Mapping[str, Sequence[Subcolumn]]) -> list[str]:
+    """The columns with no values, in a sentence for each run and reason."""
+    missing = defaultdict(list)
+    for name, sources in columns.items():
+        for source in (source for source in sources if source.empty):
+            reasons = dict.fromkeys(e.notes[0] for e in source.column.entries.values() if e.notes)
+            missing[source.name, "; ".join(reasons)].append(heading(name))
+    return [
+        f"Not measured{run and f' in {run}'}{why and f' ({why})'}: {', '.join(names)}"
+        for (run, why), names in missing.items()
+    ]
 
 
-def _ratio(above: Entry, below: Entry) -> Entry:
-    if not (above.low > 0 and below.low > 0):  # Also for an empty cell or a text: theirs is NaN.
-        return Entry()
-    return Entry(above.value / below.value, above.low / below.high, above.high / below.low)
+def _cuts(widths: Sequence[int], room: int) -> list[tuple[int, int]]:
+    """Where each block starts and stops, if each takes as many columns as it has room for."""
+    starts, used = [], math.inf
+    for at, width in enumerate(widths):
+        if (used := used + width) > room:
+            starts.append(at)
+            used = width
+    return list(pairwise([*starts, len(widths)]))
 
 
 def _labels(key: Iterable[object]) -> Labels:
@@ -136,8 +224,11 @@ def _letters(number: int) -> str:
     return ascii_lowercase[letter] + (str(round_ + 1) if round_ else "")
 
 
-def _spread(entry: Entry) -> str:
-    """Half the range of the repeats, as a share of the value."""
+def _spread(entry: Entry, source: Subcolumn) -> str:
+    """How far the interval reaches to each side, or half the range, as shares of the value."""
     if entry.empty or not entry.high > entry.low or not entry.value:
         return ""
-    return f"±{(entry.high - entry.low) / 2 / abs(entry.value):.0%}"
+    down, up = ((end - entry.value) / abs(entry.value) for end in (entry.low, entry.high))
+    if not source.has_intervals:
+        return f"±{(up - down) / 2:.0%}"
+    return f"{down or -0.0:+.0%} {up:+.0%}".replace("-", "−")

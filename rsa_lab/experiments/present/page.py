@@ -1,95 +1,100 @@
 """report.html: one run, or several side by side, in a page that needs no other file."""
 
 import base64
-from collections.abc import Iterable, Mapping
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rsa_lab.experiments.present.circumstances import machines
-from rsa_lab.experiments.present.comparing import Exhibits, by_paper
 from rsa_lab.experiments.present.drawing import draw
+from rsa_lab.experiments.present.exhibits import Exhibits, Judged, by_paper, differing
 from rsa_lab.experiments.present.html import TEMPLATES
-from rsa_lab.experiments.present.plots import NUMBERED, Figure
-from rsa_lab.experiments.present.saved import Result
-from rsa_lab.experiments.present.vocabulary import VOCABULARY, heading
-from rsa_lab.experiments.store.claims import KINDS, Claim
+from rsa_lab.experiments.present.plots import Figure
+from rsa_lab.experiments.present.saved import ALTERED, Result
+from rsa_lab.experiments.present.vocabulary import VOCABULARY
+from rsa_lab.experiments.store.claims import STALE, VERDICTS
 
 
-class Finding(NamedTuple):
-    """A claim as one run judged it. `links` has the words for each anchor of its evidence."""
+class Tally(NamedTuple):
+    """How far one run got with the papers' main claims, or with all where none is marked main."""
 
-    claim: Claim
-    run: str
-    links: dict[str, str]
+    noun: str
+    total: int
+    decided: dict[str, int]
+    """How many got each verdict."""
+    remedies: dict[str, list[Judged]]
+    """The open ones, by what would decide them."""
+
+
+class Picture(NamedTuple):
+    """A figure with its drawings as base64 SVG. Both are empty if it is not drawn."""
+
+    figure: Figure
+    wide: str = ""
+    narrow: str = ""
+    """Its panels one under another, if there are several."""
 
 
 def page(runs: Mapping[str, Mapping[str, Result]]) -> str:
-    papers, computers = sorted(by_paper(runs), key=_judges_nothing), machines(runs)
-    labels = " ".join(heading(label) for exhibits in papers for label in _labels(exhibits))
+    papers, computers = sorted(by_paper(runs), key=lambda paper: not paper.claims), machines(runs)
     return TEMPLATES.get_template("report.html").render(
         runs=list(runs),
-        papers=list(map(_paper, papers)),
+        papers=papers,
+        tallies={run: _tally(papers, run) for run in runs},
+        differing=differing(papers),
+        pictures={exhibits.slug: _pictures(exhibits) for exhibits in papers},
         machines=computers,
         facts=list(dict.fromkeys(fact for machine in computers.values() for fact in machine.facts)),
-        vocabulary={term.name: term.meaning for term in VOCABULARY if term.name in labels},
+        formats={result.record["format"] for rs in runs.values() for result in rs.values()},
+        vocabulary={term.name: term.meaning for term in VOCABULARY},
     )
 
 
-def _judges_nothing(exhibits: Exhibits) -> bool:
-    return not any(result.claims for result in exhibits.results.values())
+def _tally(papers: Sequence[Exhibits], run: str) -> Tally:
+    own = [judged for exhibits in papers for judged in exhibits.claims if judged.run == run]
+    main = [judged for judged in own if judged.claim.kind == "main"]
+    counted = main or [judged for judged in own if judged.claim.kind == "supporting"]
+    counts = Counter(judged.claim.verdict for judged in counted if judged.decided)
+    decided = {verdict: counts[verdict] for verdict in VERDICTS if verdict in counts}
+    remedies = _remedies([judged for judged in counted if not judged.decided])
+    return Tally("main claim" if main else "claim", len(counted), decided, remedies)
 
 
-def _labels(exhibits: Exhibits) -> Iterable[str]:
-    yield from exhibits.styles
-    yield from (name for _, layout in exhibits.tables.values() for name, _ in layout.headings)
-
-
-def _paper(exhibits: Exhibits) -> dict[str, Any]:
-    """What the template shows of one paper."""
-    results = exhibits.results
-    by_id: dict[str, list[Finding]] = {}
-    for run, result in results.items():
-        for claim in result.claims:
-            by_id.setdefault(claim.id, []).append(_finding(exhibits, run, claim))
-    findings: dict[str, list[Finding]] = {kind: [] for kind in KINDS}
-    for judged in by_id.values():
-        # Format 1 knows no kinds, and calls every claim supporting.
-        kinds = (found.claim.kind for found in judged if found.claim.kind != "supporting")
-        findings[next(kinds, "supporting")] += judged
+def _remedies(undecided: Sequence[Judged]) -> dict[str, list[Judged]]:
+    """Remedies that differ only in the notebook that they reproduce become one for them all."""
+    alike = defaultdict(list)
+    for judged in undecided:
+        remedy = judged.claim.remedy or "The reason beside each verdict says what was lacking."
+        if judged.claim.verdict == STALE:
+            remedy = "Run the notebook again, since what was judged has changed."
+        notebook = rf"(?<=`rsa-lab reproduce ){re.escape(judged.slug)}(?=[ `])"
+        alike[tuple(re.split(notebook, remedy))].append(judged)
     return {
-        "exhibits": exhibits,
-        "slug": exhibits.slug,
-        **{key: exhibits.paper[key] for key in ("title", "citation", "hardware")},
-        "terms": {t: m for r in results.values() for t, m in r.record["paper"]["terms"].items()},
-        "headlines": [_finding(exhibits, n, r.headline) for n, r in results.items() if r.headline],
-        "findings": findings,
-        "pictures": {name: _picture(exhibits, f) for name, f in exhibits.figures.items()},
+        " ".join(dict.fromkeys(judged.slug for judged in claims)).join(around): claims
+        for around, claims in sorted(alike.items(), key=lambda item: -len(item[1]))
     }
 
 
-def _finding(exhibits: Exhibits, run: str, claim: Claim) -> Finding:
-    result, links = exhibits.results[run], {}
-    for name in claim.evidence.split():
-        if table := result.tables.get(name):
-            links[f"{exhibits.slug}.table.{name}"] = _called("table", name, table.title)
-        if (figure := result.figures.get(name)) and figure.panels:
-            links[f"{exhibits.slug}.figure.{name}"] = _called("figure", name, figure.caption)
-    return Finding(claim, run if exhibits.several else "", links)
+def _pictures(exhibits: Exhibits) -> dict[str, list[Picture]]:
+    return {
+        name: [_picture(exhibits, figure) for figure in figures]
+        for name, figures in exhibits.figures.items()
+    }
 
 
-def _called(kind: str, name: str, title: str) -> str:
-    number = NUMBERED.search(title)
-    return number[1] if number else f"{heading(name)} ({kind})"
-
-
-def _picture(exhibits: Exhibits, figure: Figure) -> str:
-    """The figure as base64 SVG. The notebook's own serves while it is true to the samples."""
+def _picture(exhibits: Exhibits, figure: Figure) -> Picture:
+    """The notebook's own drawing serves while it is true to the samples."""
     if not figure.panels:
-        return ""
+        return Picture(figure)
+
+    def drawn(**how: Any) -> bytes:
+        return draw(figure, exhibits.styles, ["svg"], **how)["svg"]
+
     result = next(iter(exhibits.results.values()))
     path = result.place.figures / f"{figure.name}.svg"
-    current = result.record["format"] > 1 and result.record["status"] != "altered"
-    if current and not (exhibits.several or result.stale) and path.exists():
-        svg = path.read_bytes()
-    else:
-        svg = draw(figure, exhibits.styles, ["svg"])["svg"]
-    return base64.b64encode(svg).decode()
+    current = result.record["format"] > 2 and result.record["status"] != ALTERED
+    kept = current and not (exhibits.several or result.stale) and path.exists()
+    wide = path.read_bytes() if kept else drawn()
+    narrow = drawn(narrow=True) if len(figure.panels) > 1 else b""
+    return Picture(figure, *(base64.b64encode(svg).decode() for svg in (wide, narrow)))

@@ -1,6 +1,5 @@
 """What a figure shows, apart from how it is drawn."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -15,8 +14,6 @@ from rsa_lab.experiments.store.samples import Sample
 Lines = Mapping[str, ColumnLike]
 Kind = Literal["lines", "bars", "stacked"]
 ROLES = ("measured", "published", "projected", "ideal")
-NUMBERED = re.compile(r"(?:^|(?<=\): ))((?:Table|Fig\.) \d+)\. ?")
-"""The paper's number, which begins a title or a caption, or follows its stale mark."""
 
 
 @dataclass(frozen=True)
@@ -60,19 +57,20 @@ class Plot:
     def drawn(self) -> Iterator[tuple[str, str, Column]]:
         """The lines that have points to draw, with only those points."""
         for role, label, column in self.lines():
+            whole = self.crowded or role == "published"
             entries = {
                 key: entry
                 for key, entry in column.entries.items()
-                if not entry.empty and (self.crowded or CROWDED not in entry.notes)
+                if not entry.empty and (whole or CROWDED not in entry.notes)
             }
             if entries:
                 yield role, label, replace(column, entries=entries)
 
     @property
     def empty(self) -> bool:
-        """Whether none of what it was to measure can be drawn, or there are only levels."""
+        """Whether it has only levels to draw, or only ideals in place of what it was to measure."""
         drawn = list(self.drawn())
-        unmeasured = bool(self.measured) and all(role != "measured" for role, _, _ in drawn)
+        unmeasured = bool(self.measured) and all(role == "ideal" for role, _, _ in drawn)
         return unmeasured or not any(column.axes for _, _, column in drawn)
 
     @property
@@ -115,9 +113,7 @@ class Figure:
     @property
     def panels(self) -> list[Plot]:
         """The plots to draw. With none, the figure is left out and its remarks say why."""
-        panels = [plot for plot in self.plots if not plot.empty]
-        measured = any(plot.measured for plot in panels)
-        return panels if measured or not any(plot.measured for plot in self.plots) else []
+        return [plot for plot in self.plots if not plot.empty]
 
     @property
     def labels(self) -> list[str]:

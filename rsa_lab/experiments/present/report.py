@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rsa_lab.atomic import write_atomically
-from rsa_lab.experiments.present.comparing import by_paper
 from rsa_lab.experiments.present.drawing import assign_styles, save_figure
+from rsa_lab.experiments.present.exhibits import by_paper
 from rsa_lab.experiments.present.latex import write_latex
 from rsa_lab.experiments.present.page import page
-from rsa_lab.experiments.present.saved import Result, read_results
+from rsa_lab.experiments.present.saved import Result, read_results, write_table
 
 _LONGEST_NAME = 80
 
@@ -49,8 +49,8 @@ def _labelled(folders: Sequence[Path]) -> dict[str, Path]:
 
 
 def _restore(result: Result) -> None:
-    for name, table in result.tables.items():
-        write_atomically(result.place.results / f"{name}.csv", table.to_csv())
+    for table in result.tables.values():
+        write_table(result.place, table)
     if result.place.results.parents[1].name != "results":
         return  # A run copied from elsewhere has no figures/ folder to go with it.
     result.place.create()

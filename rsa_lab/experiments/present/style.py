@@ -32,6 +32,7 @@ _ALWAYS: dict[Any, Any] = {
     "text.usetex": False,
 }
 _PANEL_INCHES = 3.9, 3.1
+_PHONE_INCHES = 3.9, 2.6
 _NARROWEST_PANEL_INCHES = 2.2
 
 
@@ -58,8 +59,10 @@ def marker(style: int) -> str:
     return _MARKERS[sum(divmod(style, len(COLOURS))) % len(_MARKERS)]
 
 
-def grid(panels: int) -> tuple[int, int, tuple[float, float]]:
+def grid(panels: int, *, narrow: bool = False) -> tuple[int, int, tuple[float, float]]:
     """Rows, columns and inches. A user's `figure.figsize` is the size of one row of panels."""
+    if narrow:
+        return panels, 1, (_PHONE_INCHES[0], panels * _PHONE_INCHES[1] + 0.5)
     across = 3 if panels % 3 == 0 else min(panels, 2)
     if _chosen("figure.figsize"):
         width, height = matplotlib.rcParams["figure.figsize"]

@@ -11,7 +11,14 @@ import pandas as pd
 
 from rsa_lab.experiments.measure.columns import Column, Entry, Key, from_recipe, index_of
 from rsa_lab.experiments.present.html import render
-from rsa_lab.experiments.present.layout import Layout, as_text, common_notes, lay_out, parse
+from rsa_lab.experiments.present.layout import (
+    Layout,
+    Subcolumn,
+    as_text,
+    common_notes,
+    lay_out,
+    parse,
+)
 from rsa_lab.experiments.store.csv_files import as_csv
 from rsa_lab.experiments.store.json_files import Json
 from rsa_lab.experiments.store.samples import Sample
@@ -77,7 +84,9 @@ class Table:
         return as_csv(rows)
 
     def layout(self) -> Layout:
-        return lay_out(self.axes, self.printed, {"": self.columns})
+        return lay_out(
+            self.axes, self.printed, {n: [Subcolumn(c)] for n, c in self.columns.items()}
+        )
 
     def __repr__(self) -> str:
         return f"<{self.title}>"

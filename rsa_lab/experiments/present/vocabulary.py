@@ -1,5 +1,6 @@
 """Labels that mean one thing, and have one colour, in every paper."""
 
+import re
 from typing import NamedTuple
 
 
@@ -39,6 +40,17 @@ def heading(name: str) -> str:
     *words, last = _words(name)
     unit = words and last in _UNITS and words[-1] != "per"
     return " ".join([*words, f"({_UNITS[last]})" if unit else last])
+
+
+def paper_number(name: str) -> str:
+    """What the paper calls the table or figure of that name: "Fig. 3" for "fig3". Else ""."""
+    match = re.fullmatch(r"(table|fig)(\d+)", name)
+    return f"{'Table' if match[1] == 'table' else 'Fig.'} {match[2]}" if match else ""
+
+
+def plain(name: str) -> str:
+    """A name for a file, a label or an anchor, where nothing is escaped: signs become codes."""
+    return re.sub(r"[^A-Za-z0-9_-]", lambda sign: f"-{ord(sign[0]):x}", name)
 
 
 def fixed_style(label: str) -> int | None:

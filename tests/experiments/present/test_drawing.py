@@ -10,7 +10,7 @@ import pytest
 from rsa_lab.experiments import Plot
 from rsa_lab.experiments.measure.columns import Column, Entry
 from rsa_lab.experiments.measure.timing import CROWDED
-from rsa_lab.experiments.present.drawing import assign_styles, draw, save_figure
+from rsa_lab.experiments.present.drawing import _compose, assign_styles, draw, save_figure
 from rsa_lab.experiments.present.plots import Figure
 from rsa_lab.experiments.present.vocabulary import VOCABULARY
 
@@ -40,14 +40,42 @@ def test_crowded_points_are_left_out_unless_asked_for():
     assert {"64", CROWDED} <= set(texts(ringed))
 
 
-def test_a_figure_with_nothing_measured_is_left_out(tmp_path):
-    published = Plot({}, "x", "y", published={"gpu": {1: 5}})
-    figure = figure_of(published, Plot({"gpu": NO_CARD}, "x", "y", ideal={"ideal": {1: 1}}))
+def test_a_figure_with_nothing_measured_or_published_is_left_out(tmp_path):
+    figure = figure_of(Plot({"gpu": NO_CARD}, "x", "y", ideal={"ideal": {1: 1}}))
     (tmp_path / "f.png").touch()
     assert save_figure(figure, assign_styles([figure]), tmp_path) == b""
     assert list(tmp_path.iterdir()) == []
     assert "Not measured: GPU (no card)." in figure.text
-    assert figure_of(published).panels == [published]
+
+
+def axes_of(figure):
+    return _compose(figure.panels, assign_styles([figure]), narrow=False).axes
+
+
+@pytest.mark.parametrize("log", ["", "xy"])
+@pytest.mark.parametrize("ours", [SCALING, NO_CARD])
+def test_a_published_line_is_whole_whatever_could_be_measured(ours, log):
+    theirs = SCALING.labels("ranks") * SCALING  # Carries the mark of the crowded point.
+    small = Plot({"a": {1: 1, 2: 2}}, "x", "y", log=log)
+    _, axes = axes_of(
+        figure_of(small, Plot({"a": ours}, "x", "y", log=log, published={"a": theirs}))
+    )
+    [line] = [line for line in axes.lines if line.get_linestyle() == "--"]
+    assert line.get_xydata().tolist() == [[1, 1], [2, 4], [64, 64]]
+    assert all(axes.viewLim.contains(*point) for point in line.get_xydata())
+
+
+@pytest.mark.parametrize("kind", ["lines", "bars"])
+def test_an_error_bar_runs_between_the_ends_of_the_interval(kind):
+    column = Column(("n",), {(1,): Entry(10, 9, 15), (2,): Entry(10, 11, 12)}, [])
+    [axes] = axes_of(figure_of(Plot({"a": column}, "x", "y", kind=kind)))
+    [bars] = axes.collections
+    assert [segment[:, 1].tolist() for segment in bars.get_segments()] == [[9, 15], [11, 12]]
+
+
+def test_a_line_called_published_keeps_its_own_entry_in_the_legend():
+    figure = figure_of(Plot({"published": {1: 1}}, "x", "y", published={"a": {1: 2}}))
+    assert texts(figure).count("published") == 2
 
 
 @pytest.mark.parametrize(("share", "panels"), [(True, 2), (False, 1)])

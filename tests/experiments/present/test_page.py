@@ -37,10 +37,15 @@ def report(tmp_path_factory):
     return folder / "results/notebook/report.html"
 
 
-def test_the_machine_comes_first_then_the_main_claim_and_errata_last(report):
+def test_the_tally_and_the_machine_come_first_then_the_main_claim_and_errata_last(report):
     text = report.read_text()
-    parts = ["The quick profile", "varied by up to 7%", "Threads help.", "6.04 times", "1.93 times"]
-    parts += ["Two threads nearly", "An aside.", "<figcaption>", "<dt>tuned CPU", "A misprint."]
+    parts = ["decided 1 of 1 main claim:", "The quick profile", "varied by up to 7%"]
+    parts += [
+        "Threads help.",
+        "6.04 times",
+        '<span class="verdict reproduced">reproduced</span> 1.93',
+    ]
+    parts += ["Two threads nearly", "An aside.", "<figcaption>", "A misprint.", "<dt>tuned CPU"]
     assert sorted(parts, key=text.index) == parts
     assert 'class="verdict' not in text[text.index('id="errata"') :]
 
@@ -48,14 +53,13 @@ def test_the_machine_comes_first_then_the_main_claim_and_errata_last(report):
 def test_every_link_leads_somewhere(report):
     text = report.read_text()
     links = set(re.findall(r'href="#(.*?)"', text))
-    assert (
-        {"mine.table.table4", "mine.figure.fig2"} <= links <= set(re.findall(r'id="(.*?)"', text))
-    )
+    assert {"mine.table.table4", "mine.figure.fig2", "mine.claim.m-2"} <= links
+    assert links - {"top"} <= set(re.findall(r'id="(.*?)"', text))
     assert text.count("<img") == 1
     assert "Not measured: GPU (no card)." in text
 
 
-def test_on_a_phone_a_verdict_can_be_read_and_leads_to_its_table(report, page):  # noqa: F811
+def test_on_a_phone_a_verdict_can_be_read_and_leads_to_its_table_and_back(report, page):  # noqa: F811
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto(report.as_uri())
     assert page.evaluate("document.documentElement.scrollWidth") == 390
@@ -63,9 +67,15 @@ def test_on_a_phone_a_verdict_can_be_read_and_leads_to_its_table(report, page): 
     assert findings.locator("tbody th").bounding_box()["width"] > 300
     title = page.locator("b", has_text="Table 4.")
     assert title.bounding_box()["y"] > 800
-    findings.get_by_role("link", name="reproduced").click()
-    page.locator(":target", has=title).wait_for()
-    assert 0 <= title.bounding_box()["y"] < 800
+    findings.get_by_role("link", name="Table 4").click()
+    table = page.locator(":target", has=title)
+    assert 0 <= table.bounding_box()["y"] < 800
+    assert "reproduced 1.93 times" in table.inner_text()
+    assert page.get_by_role("link", name="Top").bounding_box()["y"] == pytest.approx(10, abs=10)
+    table.get_by_role("link", name="m-3").click()
+    assert 0 <= page.locator(":target", has_text="Threads help.").bounding_box()["y"] < 800
+    width, height = page.locator("img").evaluate("img => [img.naturalWidth, img.naturalHeight]")
+    assert width < 390 < height  # Its two panels stand one under the other, at their full size.
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

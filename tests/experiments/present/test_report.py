@@ -90,23 +90,38 @@ def test_runs_of_the_same_name_stand_side_by_side(tmp_path, capsys):
     edit(bob / "toy/samples.csv", ",total,8.0,", ",total,7.5,")
     assert main(["report", str(ann), str(bob), "--out", str(tmp_path)]) == 0
     text = " ".join(re.sub("<.*?>", " ", Path(capsys.readouterr().out.strip()).read_text()).split())
-    assert "published ann/local bob/local bob/local ÷ ann/local" in text
-    assert "512 8.0 8000 7500 0.938 2.5" in text
-    assert "The runs differ" not in text
+    assert "published ann/local bob/local speed: bob/local ÷ ann/local" in text
+    assert "512 8.0 8000 7500 1.07 2.5" in text
+    assert "differ in" not in text
 
 
-def test_runs_side_by_side_share_one_figure_and_say_how_they_differ(mine):
-    yours = copy_of_sample(mine.with_name("yours"))
-    edit(yours / "toy/record.json", '"seed": 1', '"seed": 2')
-    edit(yours / "toy/record.json", "Decryption", "Decryption of less")
-    assert main(["report", "mine", "yours", "--latex"]) == 0
+def test_runs_side_by_side_share_one_figure(mine):
+    copy_of_sample(mine.with_name("yours"))
+    assert main(["report", "mine", "yours"]) == 0
     page = Path("results/mine+yours/report.html").read_text()
     [svg] = [base64.b64decode(data).decode() for data in re.findall(r'base64,(.*?)"', page)]
     assert ">CRT (mine)<" in svg
     assert ">CRT (yours)<" in svg
-    for text in (page, Path("results/mine+yours/latex/toy/table1.tex").read_text()):
-        assert "The runs differ in seed," in text
-        assert "Decryption of less" in text
+
+
+def test_old_runs_under_other_parameters_get_no_ratio_in_the_page_or_in_latex(mine):
+    yours = copy_of_sample(mine.with_name("yours"))
+    edit(yours / "toy/record.json", '"seed": 1', '"seed": 2')
+    assert main(["report", "mine", "yours", "--latex"]) == 0
+    for name in ("report.html", "latex/toy/table1.tex", "latex/summary.tex"):
+        text = Path("results/mine+yours", name).read_text()
+        assert "the runs differ in seed" in text
+        assert "speed: yours" not in text
+
+
+def test_old_runs_keep_their_verdicts_and_the_old_meaning_of_a_spread(mine):
+    edit(mine / "toy/samples.csv", "512,plain,0,total,8.0,", "512,plain,0,total,10.0,")
+    assert main(["report", "mine"]) == 0
+    text = " ".join(re.sub("<.*?>", " ", (mine / "report.html").read_text()).split())
+    assert "512 8.0 8000 ±12%" in text
+    assert "decided 1 of 1 claim: 1 reproduced" in text
+    assert "half the range of the repeats" in text
+    assert "95%" not in text
 
 
 def test_latex_numbers_and_labels_its_tables_and_figures(mine):

@@ -79,6 +79,28 @@ def test_generic_gmp_is_named_wherever_a_ratio_to_it_is_shown():
     assert all(GENERIC_GMP in text for text in (table.to_csv(), table.to_html(), figure.text))
 
 
+def test_an_interval_is_shown_as_far_as_it_reaches_to_each_side():
+    table = Table("t", "", {"gain": Column(("n",), {(1,): Entry(2.0, 1.9, 3.0)}, [])})
+    assert table.layout().rows[0][1][0].spread == "−5% +50%"
+    assert "95% interval" in table.to_html()
+
+
+def test_empty_columns_become_one_note_and_leave_their_published_values(sweep):
+    columns = {"gpu_ms": sweep["gpu"], "own_ms": sweep["own"], "gain": sweep["own"] / sweep["gpu"]}
+    layout = Table("t", "", columns, "key_bits,gpu_ms\n768,5\n").layout()
+    assert layout.headings == [("gpu_ms", ["published"]), ("own_ms", ["measured"])]
+    assert layout.footnotes == {"": "Not measured (no card): GPU (ms), gain"}
+    assert "<table" not in Table("t", "", {"gpu_ms": sweep["gpu"]}).to_html()
+
+
+def test_a_wide_table_is_cut_into_even_blocks_that_lose_nothing():
+    layout = Table("t", "", {f"c{n}": as_column({1: 10**7 + n}, ["n"]) for n in range(10)}).layout()
+    blocks = layout.blocks(90)
+    assert [len(block.headings) for block in blocks] == [5, 5]
+    assert [shown for block in blocks for shown in block.rows[0][1]] == layout.rows[0][1]
+    assert len(layout.blocks(1)) == 10
+
+
 def test_a_label_is_no_formula_in_the_csv():
     table = Table("t", "", {"gain": as_column({"=1+1": -2.5}, ["name"])})
     assert table.to_csv().splitlines()[1] == "'=1+1,-2.5,"
@@ -118,7 +140,7 @@ def test_every_kind_of_column_is_rebuilt_from_its_recipe(sweep):
         (stack("row", {"x": time.at(key_bits=768), "y": 5}), {"x": 3.072, "y": 5}),
     ]
     for column, expected in cases:
-        rebuilt = from_recipe(json.loads(json.dumps(column.recipe)), sweep.samples)
+        rebuilt = from_recipe(json.loads(json.dumps(column.recipe)), sweep.source.samples)
         assert column.series.to_dict() == rebuilt.series.to_dict() == pytest.approx(expected)
 
 
