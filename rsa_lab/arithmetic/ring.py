@@ -42,7 +42,7 @@ from rsa_lab.resources import free_memory
 
 __all__ = ["Backend", "Batch", "Choice", "Choices", "Crt", "Indices", "Ring", "RingOf"]
 
-M = TypeVar(bound=Primitive)
+M = TypeVar("M", bound=Primitive)
 T = TypeVar("T")
 
 REMEMBERED_BYTES = 1 << 26
