@@ -39,10 +39,10 @@ def assert_timed_or_emulated(result, implementations):
 
 
 def test_lius_gpu_cells_are_checked_and_timed_only_on_a_card(tmp_path):
-    name = "liu2021:table2,table3,key_counts"
+    name = "liu2021:more_by_key_size,table3,key_counts"
     result = run_notebook(name, tmp_path, env=gpu_environment(), key_bits=512, file_mb=0.001)
     assert_timed_or_emulated(result, {"config_c", "config_d", "tensor_cores", "gpu"})
-    assert result.table(2).standard_gmp_decrypt_s.notna().all() == ON_A_CARD
+    assert result.table("more_by_key_size").standard_gmp_s.notna().all() == ON_A_CARD
 
 
 def test_ayubs_gpu_row_is_checked_and_timed_only_on_a_card(tmp_path):

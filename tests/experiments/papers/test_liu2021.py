@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from rsa_lab.arithmetic.gmp.backend import GmpBackend
-from rsa_lab.experiments import on_function
+from rsa_lab.experiments import on_function, stack
 from rsa_lab.experiments.bench.pmkrsa import multi_key_rsa
 from rsa_lab.experiments.papers.liu2021.ciphertexts import halves, with_halves
 from tests.experiments.papers.rehearsal import (
@@ -11,25 +11,33 @@ from tests.experiments.papers.rehearsal import (
     UNCLEAR,
     UNTESTED,
     YES,
-    assert_kinds,
     rehearse,
 )
+from tests.experiments.papers.test_conditions import as_if_at_the_papers_parameters
 from tests.notebooks import assert_rules_flip, claim_rules, made_up, published, run_notebook
 
 SLUG = "liu2021"
-SPEED_CLAIMS = [f"liu-{number}" for number in (3, 4, 12, 13, 14, 15)]
+SPEED_CLAIMS = [f"liu-{number}" for number in (3, 4, 12, 13, 14, 15, 18, 19)]
 
 
-def as_the_paper_says(sweep, implementation, **row):
+def sharing(baseline):
     """Threads share the work perfectly, and the card takes no time whatever the file."""
-    if sweep == "threads":
-        return (2 if "pmkrsa" in implementation else 1) / int(implementation[-1])
-    return 0.001 if implementation == "config_d" else 1.0
+
+    def clock(sweep, implementation, **row):
+        if sweep == "threads":
+            return (
+                0.005 * (baseline if "standard" in implementation else 2) / int(implementation[-1])
+            )
+        return {"config_d": 1e-4, "standard_gmp": 0.1}.get(implementation, 0.005)
+
+    return clock
 
 
 def against_the_paper(sweep, implementation, file_mb=0.001, **row):
     """Threads gain nothing, and the card is slow in proportion to the file."""
-    return 3000 * file_mb if implementation == "config_d" else 1 + ("pmkrsa" in implementation)
+    return (
+        15 * file_mb if implementation == "config_d" else 0.005 * (1 + ("pmkrsa" in implementation))
+    )
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +48,9 @@ def result(tmp_path_factory):
 @pytest.fixture(scope="module")
 def on_two_cores(tmp_path_factory):
     folder = tmp_path_factory.mktemp("liu")
-    return rehearse(SLUG, folder, as_the_paper_says, cores=2, own_function=True, crowded_rows=False)
+    with pytest.MonkeyPatch.context() as patch:
+        as_if_at_the_papers_parameters(patch)
+        return rehearse(SLUG, folder, sharing(1), cores=2, own_function=True, crowded_rows=False)
 
 
 @pytest.mark.parametrize("number", [1, 2, 3])
@@ -68,8 +78,24 @@ def test_the_verdicts_that_need_no_clock(result):
 
 
 def test_every_claim_has_its_kind_and_evidence(on_two_cores):
-    main = [1, 2, 3, 4, 12, 13, 14, 15]
-    assert_kinds(on_two_cores, "liu", main=main, errata=[5, 8, 10, 11], count=17)
+    result = on_two_cores
+    kinds = result.claims.kind
+    assert {
+        kind: sorted(int(id.split("-")[1]) for id in ids)
+        for kind, ids in kinds.groupby(kinds).groups.items()
+    } == {
+        "main": [1, 2, 3, 4, 12, 13, 14, 15, 18, 19],
+        "supporting": [6, 7, 9, 16, 17],
+        "erratum": [5, 10, 11],
+        "doubtful": [8],
+    }
+    made = {path.stem for path in result.results.glob("*.csv")} | {*result.plots}
+    assert {*" ".join(result.claims.evidence).split()} <= made
+
+
+def test_small_keys_and_files_get_no_verdict_on_the_papers_speeds(result):
+    assert {result.verdicts[claim] for claim in [*SPEED_CLAIMS, "liu-7"]} == {UNTESTED}
+    assert "plaintext_kb to be 100 and usual_key_bits to be" in result.claims.reason["liu-4"]
 
 
 def test_the_attacks_win_against_pmkrsa_and_lose_against_the_control(result):
@@ -79,17 +105,26 @@ def test_the_attacks_win_against_pmkrsa_and_lose_against_the_control(result):
     assert rules["liu-2"](attacks.control.drop("guessing").to_dict(), 10).verdict == YES
 
 
-@pytest.mark.parametrize(("clock", "verdict"), [(as_the_paper_says, YES), (against_the_paper, NO)])
-def test_with_64_cores_and_a_card_the_timings_decide_the_speed_claims(tmp_path, clock, verdict):
+@pytest.mark.parametrize(("clock", "verdict"), [(sharing(4), YES), (against_the_paper, NO)])
+def test_on_64_cores_and_a_card_timings_decide_the_speeds(tmp_path, monkeypatch, clock, verdict):
+    as_if_at_the_papers_parameters(monkeypatch)
     result = rehearse(SLUG, tmp_path, clock, cores=64, card=True, key_bits=[512])
     assert {result.verdicts[claim] for claim in SPEED_CLAIMS} == {verdict}
     assert result.points("speedup")["gmp"] == [1, 2, 4, 8]
     assert set(result.points("gpu_speedup")) == {"config C", "config D", "tensor cores"}
 
 
-def test_two_cores_judge_no_speed_claim_and_show_what_they_can(on_two_cores):
-    assert {on_two_cores.verdicts[claim] for claim in SPEED_CLAIMS} == {UNTESTED}
-    assert on_two_cores.claims.measured["liu-4"] == "1.00 times on 2 threads"
+def test_two_cores_refute_the_size_of_the_gain_and_show_what_they_can_of_the_rest(on_two_cores):
+    claims = on_two_cores.claims.loc[SPEED_CLAIMS]
+    assert set(claims.verdict[["liu-4", "liu-13"]]) == {NO}
+    assert claims.measured["liu-4"] == (
+        "1.00 times on 2 threads; at best 2.00 times on 4 threads, 4.00 times on 8 threads "
+        "(projected)"
+    )
+    rest = claims.drop(["liu-4", "liu-13"])
+    assert set(rest.verdict) == {UNTESTED}
+    assert rest.measured.notna().all()
+    assert rest.remedy.str.contains("GPU|4 physical cores").all()
     assert on_two_cores.points("speedup")["gmp"] == [1, 2]
     table = on_two_cores.table(1)
     assert table.config_a_decrypt_s.isna().all()
@@ -132,29 +167,51 @@ def test_other_evidence_gives_other_verdicts():
     def both_ways(encrypt, decrypt):
         return made_up({"encrypt": encrypt, "decrypt": decrypt}, "direction", spread=0.05)
 
-    def race(*gains, **more):
+    def race(*gains, best=(2, 4), **unlike):
         column = made_up(dict(zip((1, 2, 4, 8), gains, strict=False)), "threads", spread=0.05)
-        return {"gains": column, "equal_threads": column, "tuned": column, "drift": 0.1} | more
+        ceiling = made_up(dict(zip((4, 8), best, strict=True)), "threads", spread=0.05)
+        return {"gains": column, "ceiling": ceiling, "unlike": unlike}
 
-    def races(**more):
-        return [
-            (YES, race(0.5, 1, 1.9, 3.7, **more)),
-            (NO, race(0.3, 0.5, 0.7, 1.5, **more)),
-            (UNTESTED, race(0.5, 1.0, **more)),
-            (UNCLEAR, race(0.5, 0.8, 1.08, 2, **more)),
-        ]
+    def with_others(cases, **others):
+        return [(verdict, evidence | others) for verdict, evidence in cases]
 
-    def card(gain):
-        gains = made_up({2048: gain, 4096: gain}, "key_bits", spread=0.05)
-        printed = pd.Series({2048: 60, 4096: 140, 8192: 1000})
-        return {"gains": gains, "printed": printed, "drift": 0}
+    beside = race(0.5, 0.5, 0.5, 0.5)["gains"]
+    races = with_others(
+        [
+            (YES, race(0.5, 1, 1.9, 3.7)),
+            (YES, race(0.5, 1, 1.9)),
+            (NO, race(0.3, 0.5, 0.7, 1.5)),
+            (UNCLEAR, race(0.5, 0.8, 1.02, 2)),
+            (UNTESTED, race(0.5, 1.0)),
+            (UNTESTED, race(0.5)),
+            (UNTESTED, race(0.5, 1, 1.9, 3.7, plaintext_kb=100)),
+        ],
+        equal_threads=beside,
+        tuned=beside,
+    )
+    sizes = with_others(
+        [
+            (YES, race(2, 4, 7, 13)),
+            (NO, race(0.5, 1, 1.9, 3.7)),
+            (NO, race(0.5)),
+            (UNCLEAR, race(0.5, best=(3.7, 9))),
+            (UNTESTED, race(2, 4, best=(8, 16))),
+            (UNTESTED, race(0.5, usual_key_bits=2048)),
+        ],
+        printed={4: 7.5, 8: 14.2},
+    )
 
-    def over_threads(gain, threads=8):
-        gains = both_ways(gain, gain and 9)
-        return {"gains": gains, "tuned": gains, "threads": threads, "drift": 0}
+    def card(gain, **unlike):
+        gains = {"gain": made_up(gain, spread=0.05), "on_the_cpu": made_up(2.0)}
+        return gains | {"printed": 100, "unlike": unlike}
 
-    def files(encrypt, decrypt, sizes=32):
-        return {"slowdown": both_ways(encrypt, decrypt), "sizes": sizes, "drift": 0}
+    def over_threads(gain, threads=8, **unlike):
+        gpu, cpu = both_ways(gain and 1 / gain, gain and 0.1), both_ways(1.0, 1.0)
+        return {"gpu": gpu, "gmp": cpu, "tuned": cpu, "threads": threads, "unlike": unlike}
+
+    def files(encrypt, decrypt, **unlike):
+        gpu = stack("file_mb", {1: both_ways(1.0, 1.0), 32: both_ways(encrypt, decrypt)})
+        return {"gpu": gpu, "sizes": [1, 32], "cpu": gpu.at(direction="decrypt"), "unlike": unlike}
 
     def floors(printed):
         floors = pd.Series({"encrypt": 1.0, "decrypt": 1.0})
@@ -165,20 +222,22 @@ def test_other_evidence_gives_other_verdicts():
         return {"means": frame, "average_error": 0}
 
     def tables(ratio):
-        others = ("printed_growth", "key_growth", "file_growth", "aes_rate")
+        others = ("printed_growth", "our_growth")
         return {"ratio": ratio} | dict.fromkeys(others, 1.0)
 
-    def keys(gain):
-        return {"gain": made_up(gain, spread=0.05), "half_width": 4, "full_width": 2, "drift": 0}
+    def keys(gain, **unlike):
+        gains = {"gpu": made_up(gain, spread=0.05), "cpu": made_up(1.0)}
+        return {"gains": gains, "half_width": 4, "full_width": 2, "unlike": unlike}
 
     def variants(gain):
-        return {"prime": made_up(gain, spread=0.05), "power": made_up(3.0), "drift": 0}
+        return {"prime": made_up(gain, spread=0.05), "power": made_up(3.0)}
 
     def misprints(**more):
         more |= {"mended": 1}
         return [(YES, {"as_printed": 1, **more}), (REFUTED, {"as_printed": 0.9, **more})]
 
     cards = [(YES, card(170)), (NO, card(12)), (UNTESTED, card(None)), (UNCLEAR, card(51))]
+    cards += [(UNTESTED, card(170, key_bits=[2048]))]
     wrong = {"bit_length": 0, "zero": 0}
     assert_rules_flip(
         SLUG,
@@ -194,18 +253,25 @@ def test_other_evidence_gives_other_verdicts():
                 (YES, files(1.0, 1.1)),
                 (UNCLEAR, files(1, 2.02)),
                 (UNTESTED, files(None, None)),
-                (UNTESTED, files(1, 1, sizes=1)),
+                (UNTESTED, files(1, 1, file_mb=[1, 100])),
             ],
-            "liu-4": races(crt_gain=3.5),
+            "liu-4": with_others(sizes, crt_gain=3.5),
             "liu-5": [(YES, means(3.0)), (REFUTED, means(2.5))],
             "liu-6": [(YES, tables(10)), (REFUTED, tables(1)), (REFUTED, tables(100))],
-            "liu-7": [(YES, keys(1.0)), (NO, keys(2.0)), (NO, keys(0.5)), (UNCLEAR, keys(1.48))],
+            "liu-7": [
+                (YES, keys(1.0)),
+                (NO, keys(2.0)),
+                (NO, keys(0.5)),
+                (UNCLEAR, keys(1.48)),
+                (UNTESTED, keys(None)),
+                (UNTESTED, keys(1.0, plaintext_kb=100)),
+            ],
             "liu-8": misprints(),
             "liu-9": [(YES, {"top_bit": 1} | wrong), (NO, {"top_bit": 0.99} | wrong)],
             "liu-10": misprints(),
             "liu-11": misprints(dual=1.0),
             "liu-12": cards,
-            "liu-13": races(),
+            "liu-13": sizes,
             "liu-14": cards,
             "liu-15": [
                 (YES, over_threads(4)),
@@ -213,8 +279,11 @@ def test_other_evidence_gives_other_verdicts():
                 (UNCLEAR, over_threads(1.02)),
                 (UNTESTED, over_threads(None, threads=2)),
                 (UNTESTED, over_threads(4, threads=2)),
+                (UNTESTED, over_threads(4, usual_key_bits=2048)),
             ],
             "liu-16": [(REFUTED, floors(0.5)), (YES, floors(2))],
             "liu-17": [(YES, variants(2.2)), (NO, variants(0.9)), (UNCLEAR, variants(1.12))],
+            "liu-18": races,
+            "liu-19": races,
         },
     )

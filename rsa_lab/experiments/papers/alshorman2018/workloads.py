@@ -1,45 +1,19 @@
-"""The cells of the notebook. What the ranks themselves run is in rsa_lab.cluster.trials."""
+"""The notebook's set-up. What the ranks themselves run is in rsa_lab.cluster.trials."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import lru_cache
-from typing import TypeAlias
+from collections.abc import Sequence
 
-from rsa_lab.cluster import trials
-from rsa_lab.cluster.world import World
-from rsa_lab.experiments import EmptyCell
 from rsa_lab.experiments.measure.machine import describe_machine
-from rsa_lab.experiments.papers.ranks import empty_without_ranks
-
-WorldOf: TypeAlias = Callable[[int], World]
-
-encrypt_and_decrypt = trials.round_trip
-"""The task of every rank: (team, key, bytes, seed, back end) gives (all was right, the phases)."""
-
-find_keys = trials.key_generation
-"""Another: (team, count, bits, seed, back end) gives (the moduli, the seconds)."""
+from rsa_lab.experiments.run import Run
 
 
-@contextmanager
-def one_world_at_a_time() -> Iterator[WorldOf]:
-    """A function from a rank count to its world, which is launched when first asked for."""
-    with ExitStack() as running:
+def rank_counts_of(run: Run) -> list[int]:
+    """Those that were asked for, and the two that a first speed-up needs."""
+    return sorted({1, 2, *run.params.ranks})
 
-        @lru_cache(maxsize=1)
-        def launched(ranks: int) -> World | str:
-            running.close()
-            try:
-                with empty_without_ranks():
-                    return running.enter_context(World(ranks))
-            except EmptyCell as reason:  # Remembered, so that each cell need not try again.
-                return str(reason)
 
-        def world_of(ranks: int) -> World:
-            if isinstance(world := launched(ranks), str):
-                raise EmptyCell(world)
-            return world
-
-        yield world_of
+def largest_world(run: Run) -> int:
+    """The largest rank count for which this machine has the cores."""
+    return max(ranks for ranks in rank_counts_of(run) if ranks <= run.physical_cores)
 
 
 def setup(file_kb: Sequence[int], ranks: Sequence[int]) -> dict[str, str]:
