@@ -117,7 +117,9 @@ def _table(caption: str, layout: Layout) -> list[str]:
     """A float that shrinks to fit the line; or, if it would not fit a page, longtables."""
     blocks = list(map(_block, layout.blocks(_CHARACTERS_ACROSS, wrapped=False)))
     notes = [rf"\textsuperscript{{{mark}}}{escape(n)}." for mark, n in layout.footnotes.items()]
-    footnotes = rf"\par\smallskip{{\footnotesize {' '.join([*notes, escape(layout.key)])}\par}}"
+    footnotes = (
+        rf"\par\smallskip{{\footnotesize {' '.join([*notes, *map(escape, layout.legend)])}\par}}"
+    )
     if len(blocks) * (len(layout.rows) + 4) <= _LINES_ON_A_PAGE:
         lines = [r"\begin{table}[htbp]", r"\centering", caption]
         for columns, head, rows in blocks:

@@ -62,8 +62,8 @@ class Layout(NamedTuple):
     rows: list[tuple[tuple[str, ...], list[Shown]]]
     footnotes: dict[str, str]
     """By their marks. The one with no mark is about the whole table."""
-    key: str
-    """How to read the percentages, for a table that stands apart from the report's terms."""
+    legend: tuple[str, ...]
+    """How to read the percentages."""
 
     def blocks(self, characters: int, *, wrapped: bool = True) -> list["Layout"]:
         """The columns in as few even blocks as are no wider than that, each with the rows' labels.
@@ -74,7 +74,7 @@ class Layout(NamedTuple):
         def width(title: str, texts: Iterable[str] = ()) -> int:
             words = title.split() if wrapped else [title]
             lengths = (min(len(text), _LONG_TEXT if wrapped else 2 * _LONG_TEXT) for text in texts)
-            return 2 + max(0, 0, *map(len, words), *lengths)
+            return 2 + max([*map(len, words), *lengths], default=0)
 
         starts = [0, *accumulate(len(sources) for _, sources in self.headings)]
         widths = []
@@ -90,13 +90,12 @@ class Layout(NamedTuple):
         )
         while room > 0 and len(_cuts(widths, room - 1)) == len(_cuts(widths, room)):
             room -= 1
-        return [
-            self._replace(
-                headings=self.headings[first:stop],
-                rows=[(labels, row[starts[first] : starts[stop]]) for labels, row in self.rows],
-            )
-            for first, stop in _cuts(widths, room)
-        ]
+        blocks = []
+        for first, stop in _cuts(widths, room):
+            rows = ((labels, row[starts[first] : starts[stop]]) for labels, row in self.rows)
+            filled = [(labels, row) for labels, row in rows if any(s.text or s.marks for s in row)]
+            blocks.append(self._replace(headings=self.headings[first:stop], rows=filled))
+        return blocks
 
 
 def lay_out(
@@ -119,7 +118,7 @@ def lay_out(
     order = _in_order(list(texts), len(published))
     common = {run: common_notes(its_columns) for run, its_columns in by_run.items()}
     marks: dict[str, str] = {}
-    keys: dict[str, None] = {}
+    legend: dict[str, None] = {}
 
     def show(source: Subcolumn) -> list[Shown]:
         entries, shown = {_labels(key): e for key, e in source.column.entries.items()}, []
@@ -128,7 +127,7 @@ def lay_out(
             letters = ",".join(marks.setdefault(note, _letters(len(marks))) for note in notes)
             shown.append(Shown(as_text(entry, 3), _spread(entry, source), letters))
         if any(each.spread for each in shown):
-            keys[_INTERVALS if source.has_intervals else _RANGES] = None
+            legend[_INTERVALS if source.has_intervals else _RANGES] = None
         return shown
 
     headings, values = [], []
@@ -149,7 +148,7 @@ def lay_out(
     if general := ". ".join([*_not_measured(columns), *throughout, *remarks]):
         footnotes[""] = general
     rows = [(texts[labels], [column[at] for column in values]) for at, labels in enumerate(order)]
-    return Layout(tuple(axes), headings, rows, footnotes, " ".join(keys))
+    return Layout(tuple(axes), headings, rows, footnotes, tuple(legend))
 
 
 def common_notes(columns: Mapping[str, Column]) -> set[str]:

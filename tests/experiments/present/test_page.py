@@ -43,7 +43,7 @@ def test_the_tally_and_the_machine_come_first_then_the_main_claim_and_errata_las
     parts += [
         "Threads help.",
         "6.04 times",
-        '<span class="verdict reproduced">reproduced</span> 1.93',
+        "reproduced</b><br>1.93",
     ]
     parts += ["Two threads nearly", "An aside.", "<figcaption>", "A misprint.", "<dt>tuned CPU"]
     assert sorted(parts, key=text.index) == parts

@@ -101,6 +101,12 @@ def test_a_wide_table_is_cut_into_even_blocks_that_lose_nothing():
     assert len(layout.blocks(1)) == 10
 
 
+def test_a_block_has_only_the_rows_that_it_has_values_for():
+    columns = {"a": as_column({1: 5, 2: 6}, ["n"]), "b": as_column({2: 7}, ["n"])}
+    blocks = Table("t", "", columns).layout().blocks(1)
+    assert [[label for (label,), _ in block.rows] for block in blocks] == [["1", "2"], ["2"]]
+
+
 def test_a_label_is_no_formula_in_the_csv():
     table = Table("t", "", {"gain": as_column({"=1+1": -2.5}, ["name"])})
     assert table.to_csv().splitlines()[1] == "'=1+1,-2.5,"
