@@ -132,8 +132,8 @@ def digits_of(exponents: Sequence[int], width: int, places: int) -> NDArray[np.i
     """A row for each exponent, with its digits of up to 16 bits, least significant first."""
     limbs = pack_ints(exponents, limb_count(places * width) + 2).astype(np.int64)
     limb, shift = np.divmod(np.arange(places) * width, 32)
-    digits: NDArray[np.int64] = limbs[:, limb] | limbs[:, limb + 1] << 32
-    digits = digits >> shift & (1 << width) - 1
+    pairs = limbs[:, limb] | limbs[:, limb + 1] << 32
+    digits: NDArray[np.int64] = pairs >> shift & (1 << width) - 1
     return digits
 
 
