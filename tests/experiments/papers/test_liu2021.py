@@ -108,7 +108,8 @@ def test_the_attacks_win_against_pmkrsa_and_lose_against_the_control(result):
 @pytest.mark.parametrize(("clock", "verdict"), [(sharing(4), YES), (against_the_paper, NO)])
 def test_on_64_cores_and_a_card_timings_decide_the_speeds(tmp_path, monkeypatch, clock, verdict):
     as_if_at_the_papers_parameters(monkeypatch)
-    result = rehearse(SLUG, tmp_path, clock, cores=64, card=True, key_bits=[512])
+    enough = {"repeats": 8, "file_repeats": 8}  # Quicker than adding rounds claim by claim.
+    result = rehearse(SLUG, tmp_path, clock, cores=64, card=True, key_bits=[512], **enough)
     assert {result.verdicts[claim] for claim in SPEED_CLAIMS} == {verdict}
     assert result.points("speedup")["gmp"] == [1, 2, 4, 8]
     assert set(result.points("gpu_speedup")) == {"config C", "config D", "tensor cores"}
