@@ -47,6 +47,11 @@ class Sweep:
         return replace(self, _statistic=number)
 
     @property
+    def samples(self) -> list[Sample]:
+        self.source.read = True
+        return self.source.samples
+
+    @property
     def seconds(self) -> Column:
         """All the cells as one column, whose last axis is "implementation"."""
         column = from_samples(self.source.samples, self.name, self._part, self._statistic)

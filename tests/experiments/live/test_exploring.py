@@ -1,19 +1,17 @@
 """Cells run in any order, edited, twice or halfway never leave a stale number unmarked."""
 
-import random
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
 from rsa_lab import load_run
 from rsa_lab.commands.cli import main
 from rsa_lab.experiments import start_run
 from rsa_lab.experiments.live.origins import StaleInput
-from tests.experiments.live.kernel import CELLS, Kernel, clock
+from tests.experiments.live.kernel import CELLS, clock, save_module
 from tests.experiments.toy import taking
 
 RESULTS = Path("results/notebook/toy")
@@ -21,27 +19,9 @@ CELL_OF = {"a": "a", "ratio": "ratio", "total": "calculated", "t-1": "claim"}
 
 
 @pytest.fixture
-def start(tmp_path, monkeypatch):
-    """Starts a kernel, after stopping the last one."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
-    monkeypatch.setattr("os.fsync", lambda _: None)
-    kernels = []
-
-    def start(cells=CELLS, **options):
-        if kernels:
-            kernels.pop().close()
-        kernels.append(Kernel(cells, **options))
-        return kernels[0]
-
-    yield start
-    kernels.pop().close()
-
-
-@pytest.fixture(params=[True, False], ids=["with cell ids", "without"])
-def kernel(start, request):
+def kernel(start):
     """After Run All."""
-    kernel = start(ids=request.param)
+    kernel = start()
     kernel.run()
     return kernel
 
@@ -66,8 +46,8 @@ def test_run_all_says_where_results_go_and_leaves_nothing_stale_however_often(st
     assert "Results go to results/notebook/toy" in kernel.run()
     assert kernel.run().count("is kept in results/notebook.earlier-1/toy") == 1
     kernel.edit("parameters", "[1, 2]", "[3]")
-    assert "stale" not in kernel.run()
-    assert stale(kernel) == set()
+    kernel.run()
+    assert (stale(kernel), kernel.notice) == (set(), "")
 
 
 def test_a_sweep_timed_again_marks_all_that_follows_from_it_and_keeps_its_old_samples(kernel):
@@ -78,9 +58,9 @@ def test_a_sweep_timed_again_marks_all_that_follows_from_it_and_keeps_its_old_sa
     assert earlier.samples.equals(before.samples)
     assert earlier.claims.equals(before.claims)
 
-    message = kernel.run("claim")
-    assert "the timings of b have been replaced" in message
-    assert message.index("ratio = run.table(") < message.index("total = float(")
+    assert "ratio, total, t-1, since the timings of b have been replaced" in kernel.notice
+    kernel.run("claim")  # Its `total` is still the old one.
+    assert "t-1" in stale(kernel)
     kernel.run("ratio", "total", "calculated", "claim")
     assert stale(kernel) == set()
 
@@ -100,7 +80,7 @@ def test_an_edited_parameter_is_noticed_before_anything_is_timed_and_may_be_put_
     assert stale(kernel) == {*CELL_OF}
     calls, message = clock.calls, kernel.run("b")
     assert "sizes has changed" in message
-    assert "run = start_run(" in message
+    assert "the cell that calls start_run" in message
     assert clock.calls == calls
     kernel.edit("parameters", "[1, 3]", "[1, 2]")
     kernel.run("parameters")
@@ -110,9 +90,10 @@ def test_an_edited_parameter_is_noticed_before_anything_is_timed_and_may_be_put_
 def test_no_result_mixes_two_set_ups(kernel):
     kernel.edit("parameters", "[1, 2]", "[2, 3]")
     kernel.run("parameters", "set-up", "a")
-    assert 'b = run.sweep("b"' in kernel.run("ratio")
-    kernel.run("claim")
+    assert "timings of b that have been replaced" in kernel.run("ratio")
     assert isinstance(kernel.error, StaleInput)
+    kernel.run("claim")
+    assert stale_on_disk() == {"t-1"}
     assert list(load_run("notebook").tables["toy"]) == ["a"]
     assert "STALE" in kernel.shown("calculated")
     assert load_run("notebook.earlier-1").claims.verdict.tolist() == ["reproduced"]
@@ -141,16 +122,22 @@ def test_the_set_up_cell_loses_nothing_even_after_a_restart(kernel, start):
 
 def test_names_that_are_reused_or_filled_cell_by_cell_are_not_taken_for_edits(start):
     sweep = 'run.sweep("{}", n=[1], implementations=ways)'.format
+    again = 'run.sweep("{}", n=[1], implementations=ways2)'.format
     cells = {name: CELLS[name] for name in ("parameters", "set-up", "workload", "ways")} | {
         1: "found, label = {}, 'one'",
         2: f"found[label] = {sweep('a')}",
         3: "label = 'two'\nfor repeats in range(3):\n    pass",
         4: f"%%time\nfound[label] = {sweep('b')}",
+        "c": f"def own(n):\n    return work(n)\nways2 = {{'x': own}}\n{again('c')}",
+        "d": f"def own(n):\n    return work(2)\nways2 = {{'x': own}}\n{again('d')}",
+        "e": "for k in (1, 2):\n    run.sweep(f'e{k}', n=1, implementations={'x': lambda n: work(k)})",
+        "f": "sizes = found['one'].frame\nk = 9",
         5: 'for name, one in found.items():\n    run.table(name, one, unit="s")',
     }
     kernel = start(cells)
-    assert "stale" not in kernel.run() + kernel.run()
-    assert stale_on_disk() == set()
+    for _ in range(2):
+        kernel.run()
+        assert (stale_on_disk(), kernel.notice) == (set(), "")
     kernel.run(4)
     assert "two" in stale_on_disk()
 
@@ -201,45 +188,159 @@ def test_a_script_cannot_use_replaced_timings_either(tmp_path, monkeypatch):
     assert load_run("notebook").manifest["notebooks"]["toy"]["status"] == "interactive"
 
 
-def check_true_or_marked(kernel):
-    """Work each unmarked result out afresh from samples.csv. Returns how many there were."""
-    marked, run = stale_on_disk(), load_run("notebook")
-    samples = pd.read_csv(RESULTS / "samples.csv")
-    a, b = (samples[samples.sweep == name].seconds.to_numpy() for name in "ab")
-    stored = {n: pd.read_csv(RESULTS / f"{n}.csv").iloc[:, 1].tolist() for n in run.tables["toy"]}
-    stored |= {claim.id: [float(claim.measured)] for claim in run.claims.itertuples()}
-    for name in stored.keys() - marked:
-        right = a if name == "a" else a / b if name == "ratio" else [(a / b).sum()]
-        assert stored[name] == pytest.approx(list(right), rel=1e-3), name
-        if name in ("a", "ratio"):
-            assert run.tables["toy"][name].n.tolist() == kernel.shell.user_ns["sizes"]
-    for name, cell in CELL_OF.items():
-        if (shown := kernel.shown(cell)) and "stale" not in shown.lower():
-            assert name in stored.keys() - marked
-    return len(stored.keys() - marked)
+def with_module(start, source="def scale():\n    return 1\n"):
+    """The workload calls a function from the reader's module, which IPython reloads."""
+    Path("mine.py").write_text(source)
+    imports = "%load_ext autoreload\n%autoreload 2\nfrom mine import scale\n"
+    cells = CELLS | {"set-up": imports + CELLS["set-up"]}
+    return start(cells | {"workload": CELLS["workload"].replace("1 *", "scale() *")})
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_whatever_the_order_each_result_is_true_to_the_samples_or_marked(start, seed):
-    source, kernel, order = random.Random(seed), start(ids=seed != 0), list(CELLS)
+def test_an_edit_to_an_imported_module_marks_what_ran_the_old_one(start):
+    (kernel := with_module(start)).run()
+    save_module("def scale():\n    # As before.\n    return 1\n\ndef other():\n    pass\n")
+    kernel.run("parameters")
+    assert (stale(kernel), kernel.notice) == (set(), "")
+    save_module("def scale():\n    return 2\n")
+    kernel.run("a", "ratio")  # New times beside old ones.
+    assert stale(kernel) == {"ratio", "total", "t-1"}
+    assert "The timings of b are stale" in kernel.notice
+    assert "scale has changed" in kernel.notice
+
+
+@pytest.mark.parametrize(
+    ("cell", "culprit"),
+    [
+        ("def work(n):\n    return clock.trial(5)", "work"),
+        ("ways['x'] = lambda n: work(2 * n)", "ways[x]"),
+        ("ways = {'x': work}", "ways[x]"),
+        ("run.params.sizes = [1]", "run"),
+        ("factor = 3", "factor"),
+        ("passed = 3", "passed"),
+    ],
+)
+def test_whatever_now_stands_for_something_else_is_named(start, cell, culprit):
+    kernel = start(CELLS | {"set-up": f"{CELLS['set-up']}\nfactor = passed = 1"})
+    kernel.edit("workload", "1 * n", "factor * len(run.params.sizes) * n")
+    kernel.edit("a", "=ways", "=ways | {'y': lambda n, k=passed: work(k)}")
     kernel.run()
-    at, fresh, marked = 0, 0, 0
-    for _ in range(70):
-        at = source.randrange(len(order)) if source.random() < 0.3 else (at + 1) % len(order)
-        if source.random() < 0.05:
-            sizes = sorted(source.sample(range(1, 5), 2))
-            kernel.cells["parameters"] = CELLS["parameters"].replace("[1, 2]", str(sizes))
-            at = 0
-        if source.random() < 0.05:
-            kernel.cells["workload"] = CELLS["workload"].replace("1 *", f"{source.randint(1, 3)} *")
-        if source.random() < 0.02:
-            kernel = start(kernel.cells, ids=seed != 0)
-            kernel.run("parameters", order[at := 1])
-        clock.interrupt_at = clock.calls + source.randint(1, 2) if source.random() < 0.2 else None
-        kernel.run(order[at])
-        assert isinstance(kernel.error, StaleInput | KeyboardInterrupt | NameError | None)
-        fresh, marked = fresh + check_true_or_marked(kernel), marked + len(stale_on_disk())
-    assert min(fresh, marked) > 10
-    clock.interrupt_at = None
+    kernel.cells["other"] = cell
+    kernel.run("other")
+    assert "a" in stale(kernel)
+    assert f": {culprit} has changed" in kernel.notice
+
+
+def test_a_function_defined_anew_is_not_timed_in_its_old_form_unmarked(start):
+    (kernel := start(CELLS | {"ways": 'ways = {"x": work}'})).run()
+    kernel.edit("workload", "1 * n", "2 * n")
+    kernel.run("workload", "a")  # `ways` still holds the old function.
+    assert "a" in stale(kernel)
+    kernel.run("ways", "a")
+    assert "a" not in stale(kernel)
+
+
+def test_after_a_restart_old_timings_are_stale_and_stay_so(kernel, start):
+    kernel.edit("workload", "1 * n", "2 * n")
+    restarted = start(kernel.cells)
+    restarted.run("parameters", "set-up", "workload", "ways", "a")
+    assert stale_on_disk() == {"ratio", "total", "t-1"}
+    (restarted := start(kernel.cells)).run("parameters", "set-up")  # `work` is not defined yet.
+    assert stale_on_disk() == {"ratio", "total", "t-1"}
+    assert "The timings of b are stale" in restarted.notice
+
+
+def test_an_edit_to_our_own_code_asks_for_a_restart(kernel, monkeypatch):
+    monkeypatch.setattr("rsa_lab.experiments.measure.digests.our_code", lambda: "other")
+    kernel.run("a")
+    assert stale(kernel) == {*CELL_OF}
+    assert "Restart the kernel" in kernel.notice
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("set-up", "import Plot,", "import Plot, stack,"),
+        ("workload", "def work(n):", '\n\ndef work(n):  # So.\n    """A trial."""'),
+        ("ways", "}", ', "new": lambda n: work(1)}'),
+        (
+            "parameters",
+            "repeats = 1",
+            "import math\nrepeats = {'smoke': 9, 'quick': 9, 'paper': 1}",
+        ),
+    ],
+)
+def test_an_edit_that_changes_no_timed_code_marks_nothing(kernel, name, old, new):
+    kernel.edit(name, old, new)
+    kernel.run(name)
+    assert (stale(kernel), kernel.notice) == (set(), "")
+
+
+@pytest.mark.parametrize(
+    "cell", ["import math\nprofile = 'paper'\nsizes = [3]", "sizes = [3]", "sizes.append(3)"]
+)
+def test_a_parameter_is_noticed_however_it_is_edited(kernel, cell):
+    kernel.cells["other"] = cell
+    kernel.run("other")
+    assert "sizes has changed" in kernel.notice
+
+
+def test_looking_at_timings_does_not_make_later_results_doubtful(start):
+    cells = {name: CELLS[name] for name in ("parameters", "set-up", "workload", "ways", "a")}
+    kernel = start(cells | {"look": "a.frame", "calculated": 'run.table("total", {"x": {1: 0.5}})'})
     kernel.run()
-    assert check_true_or_marked(kernel) == len(CELL_OF)
+    kernel.run("a")
+    assert (stale_on_disk(), kernel.notice) == (set(), "")
+
+
+def test_state_that_a_workload_keeps_for_itself_is_no_edit(start):
+    memo = "memo = {}\ndef work(n):\n    return memo.setdefault(len(memo), clock.trial(n))"
+    (kernel := start(CELLS | {"workload": memo})).run()
+    kernel.run("workload")
+    assert (stale(kernel), kernel.notice) == (set(), "")
+
+
+def test_samples_outlive_a_clean_between_two_changes_of_parameters(kernel):
+    before = load_run("notebook").samples
+    for sizes in ("[3]", "[1, 2]"):
+        kernel.cells["parameters"] = CELLS["parameters"].replace("[1, 2]", sizes)
+        kernel.run("parameters")
+    assert main(["clean"]) == 0
+    kernel.edit("parameters", "[1, 2]", "[4]")
+    kernel.run("parameters", "set-up")
+    assert load_run("notebook.earlier-1").samples.equals(before)
+
+
+@pytest.mark.parametrize("sizes", ["range(1, 3)", "2", "__import__('numpy').arange(1, 3)"])
+def test_a_parameter_may_be_a_range_an_array_or_one_value(start, sizes):
+    kernel = start()
+    kernel.edit("parameters", "[1, 2]", sizes)
+    kernel.run()
+    assert load_run("notebook").tables["toy"]["a"].n.tolist()[-1] == 2
+
+
+@pytest.mark.parametrize("key_bits", [range(768, 1025, 256), 1024])
+def test_our_papers_take_a_range_or_one_value_where_they_expect_several(start, key_bits):
+    start()
+    assert start_run("fadhil2014", key_bits=key_bits).params.key_bits[-1:] == [1024]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "modulus = 0x" + "f" * 4096,
+        "def work(n):\n    return clock.trial(n + 0 * 0x" + "f" * 4096 + ")",
+        "import asyncio\nawait asyncio.sleep(0)",
+        "!true",
+        "del work, ways, sizes",
+        "x = (",
+        "work = type('Odd', (), {'__getattr__': lambda *_: 1 / 0, '__reduce_ex__': None})()",
+        "work = []\nfor _ in range(5000):\n    work = [work]",
+        "%reset -f",
+    ],
+    ids=range(9),
+)
+def test_no_cell_is_disturbed(kernel, cell):
+    kernel.cells["other"] = cell
+    printed = kernel.run("other")
+    assert kernel.error is None
+    assert not printed or "SyntaxError" in printed

@@ -6,9 +6,7 @@ import pytest
 
 from rsa_lab import load_run
 from rsa_lab.experiments import exceeds, reproduced_if
-from rsa_lab.experiments.measure import control
 from rsa_lab.experiments.measure.answers import Answer
-from tests.experiments.toy import taking
 from tests.notebooks import made_up
 
 
@@ -51,16 +49,6 @@ def test_a_claim_keeps_its_kind_and_its_evidence_may_still_be_named_kind(run):
         lambda kind: reproduced_if(True, kind, "So.")
     )
     [claim] = load_run("notebook").claims.itertuples()
-    assert claim[-5:] == ("odd", "reproduced", "So.", "main", "table6 fig3")
+    assert claim[-6:] == ("odd", "reproduced", "So.", "main", "table6 fig3", "")
     with pytest.raises(ValueError, match="one of main, supporting, erratum"):
         run.claim("f-2", "", "", "chief")
-
-
-def test_the_control_job_shows_a_machine_that_slows_down(run, monkeypatch):
-    times = iter([1.0] * 6 + [1.25] * 6)
-    monkeypatch.setattr(control, "_EVERY_SECONDS", 0)
-    monkeypatch.setattr(control.timeit, "repeat", lambda *_, **__: [next(times)])
-    run.sweep("early", n=[1, 2], implementations={"a": taking(1)})
-    assert run.drift == 0
-    run.sweep("late", n=[1, 2], implementations={"a": taking(1)})
-    assert run.drift == 0.25

@@ -6,14 +6,16 @@ import math
 import time
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from rsa_lab import BackendUnavailable, generate_key
 from rsa_lab.arithmetic.cuda.rns.method import TensorCoresUnfit
-from rsa_lab.experiments import Timed, Trial, on_gmp, on_gpu, seeded_key
+from rsa_lab.experiments import Timed, Trial, on_gmp, on_gpu, seeded_key, start_run
 from rsa_lab.experiments.measure import implementations, keys
-from rsa_lab.experiments.measure.sweeps import measure_sweep
+from rsa_lab.experiments.measure.sweeps import Plan, rows_of
+from rsa_lab.experiments.measure.timer import Rig
 from rsa_lab.experiments.measure.timing import CROWDED, WrongResult
 from rsa_lab.experiments.store.samples import SampleLog, read_samples
 from tests.experiments.toy import absent, taking
@@ -141,6 +143,7 @@ def test_an_emulated_cell_is_checked_and_never_timed(run, saved, monkeypatch):
 def test_a_required_gpu_that_fails_in_a_later_cell_stops_the_sweep(run, error, monkeypatch):
     monkeypatch.setattr(implementations, "find_card", lambda: SimpleNamespace(emulated=False))
     monkeypatch.setenv("RSA_LAB_REQUIRED", "mpi cuda")
+    run = start_run("toy")
 
     def workload(backend, n):
         if n == 2:
@@ -156,7 +159,14 @@ def test_a_kernel_that_does_not_fit_a_job_is_no_failure_of_the_required_gpu(run,
         raise TensorCoresUnfit("too long")
 
     monkeypatch.setenv("RSA_LAB_REQUIRED", "cuda")
+    run = start_run("toy")
     assert notes(run.sweep("s", n=[1], implementations={"a": unfit}), "a") == [("too long",)]
+
+
+@pytest.mark.parametrize("labels", [2, range(2, 3), np.array([2]), (n for n in [2, 2])])
+def test_an_axis_may_be_any_iterable_or_one_label(run, labels):
+    sweep = run.sweep("s", n=labels, implementations={"a": taking(1)})
+    assert sweep.frame.a.to_dict() == {2: 2}
 
 
 def test_parts_are_saved_beside_the_total(run):
@@ -189,8 +199,8 @@ def test_a_log_cut_at_any_byte_resumes_with_whole_timings_only(tmp_path):
     def finish():
         log = SampleLog(path)
         log.drop_unfinished()
-        measure_sweep("s", ways, {"n": [1]}, repeats=2, log=log)
-        return sorted(read_samples(path))
+        Plan("s", ways, rows_of({"n": [1]}), repeats=2).measure(Rig(), log)
+        return sorted(sample._replace(round=0) for sample in read_samples(path))
 
     expected, whole = finish(), path.read_bytes()
     for length in range(len(whole)):
