@@ -1,8 +1,9 @@
 """The source stays easy to find one's way in: small folders, and imports that run one way."""
 
 import ast
-from collections import Counter
+from collections import Counter, defaultdict
 from graphlib import CycleError, TopologicalSorter
+from itertools import accumulate
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,25 @@ def check_no_circle(sources):
 
 def test_no_imports_form_a_circle():
     check_no_circle({name: path.read_text() for name, path in MODULES.items()})
+
+
+def test_no_packages_form_a_circle():
+    """At any level: among a package's folders, each taken whole, and its own modules."""
+    needs = defaultdict(set)
+    for name, path in MODULES.items():
+        for other in imported(path.read_text()):
+            pairs = zip(_enclosing(name), _enclosing(other), strict=False)
+            if apart := next(((a, b) for a, b in pairs if a != b), None):
+                needs[apart[0]].add(apart[1])
+    TopologicalSorter(needs).prepare()
+    order = ["store", "measure", "present", "live", "run", "start", "runner"]
+    for at, name in enumerate(order):
+        later = {f"rsa_lab.experiments.{other}" for other in (*order[at + 1 :], "papers", "bench")}
+        assert not needs[f"rsa_lab.experiments.{name}"] & later, name
+
+
+def _enclosing(module):
+    return accumulate(module.split("."), "{}.{}".format)
 
 
 def test_a_circle_for_types_alone_is_found():

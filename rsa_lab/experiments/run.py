@@ -122,6 +122,7 @@ class Run:
                 plan, caller, is_local, self._outdate, resume=not self._by_hand
             )
         self._origins.timed(source)
+        self._mark(look=False)
         return Sweep(name, tuple(implementations), source)
 
     def published(self, number: int) -> pd.DataFrame:

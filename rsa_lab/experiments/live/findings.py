@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from IPython.core.getipython import get_ipython
 from IPython.display import display
 
 from rsa_lab.experiments.present.html import render
@@ -129,4 +130,7 @@ def show(what: str | dict[str, str], display_id: str, *, update: bool = False) -
     """Display a sentence, or content by its media type."""
     if isinstance(what, str):
         what = {"text/html": render("caption", text=what), "text/plain": what}
-    display(what, raw=True, display_id=display_id, update=update)  # type: ignore[no-untyped-call]
+    if get_ipython():
+        display(what, raw=True, display_id=display_id, update=update)  # type: ignore[no-untyped-call]
+    elif what["text/plain"] and not update:
+        print(what["text/plain"])

@@ -51,8 +51,9 @@ def code_of(plan: Plan, caller: CodeType | None = None) -> Digests:
         found[f"the column {label}"] = walk.digest(label, [way, _workload_of(plan, way)])
     notebook = _namespace(NOTEBOOK)
     for name in _globals_read(caller, nested=False) if caller else ():
-        if type(notebook.get(name, _ABSENT)) in (*_PLAIN, list, tuple, range):
-            walk.waiting[f"{NOTEBOOK}.{name}"] = notebook[name]
+        value = notebook.get(name)  # A number may have gone into an argument, as in 2 * size.
+        if isinstance(value, int | float) or (value is not None and id(value) in walk.reached):
+            walk.waiting[f"{NOTEBOOK}.{name}"] = value
     while keys := walk.waiting.keys() - found.keys():
         found |= {key: walk.digest(key, walk.waiting[key]) for key in keys}
     for name, value in list(notebook.items()):
@@ -61,7 +62,9 @@ def code_of(plan: Plan, caller: CodeType | None = None) -> Digests:
             if isinstance(value, dict):
                 labels = (label for label in plan.implementations if label in value)
                 held = {f"{NOTEBOOK}.{name}[{label}]": value[label] for label in labels}
-            found |= {k: _Walk().digest(k, v) for k, v in held.items() if id(v) in walk.callables}
+            for key, way in held.items():
+                if id(way) in walk.reached and (callable(way) or isinstance(way, Implementation)):
+                    found[key] = _Walk().digest(key, way)
     return found
 
 
@@ -117,19 +120,18 @@ class _Walk:
         self._values_only = values_only
         self._seen: dict[int, tuple[object, bytes]] = {}
         self.waiting: dict[str, Any] = {}
-        self.callables: set[int] = set()
+        self.reached: set[int] = set()
 
     def digest(self, key: str, value: object) -> str:
         self._seen = {}
         return self._hash([key, value]).hex()
 
     def _hash(self, value: Any) -> bytes:
+        self.reached.add(id(value))
         if type(value) in _PLAIN or (type(value) is list and {*map(type, value)} <= _PLAIN):
             return hashlib.blake2b(marshal.dumps(value, 2), digest_size=8).digest()
         if id(value) not in self._seen:
             self._seen[id(value)] = value, b"itself"
-            if callable(value) or isinstance(value, Implementation):
-                self.callables.add(id(value))
             try:
                 parts = [self._hash(part) for part in self._parts(value)]
             except Exception:  # A lock, an open file, or whatever else has no content to show.
@@ -145,7 +147,7 @@ class _Walk:
         if isinstance(value, set | frozenset):
             return sorted(map(self._hash, value))
         if kind is dict:
-            return [list(value), list(value.values())]
+            return [list(value), *value.values()]
         if kind is FunctionType:
             return self._function(value)
         if kind is CodeType:

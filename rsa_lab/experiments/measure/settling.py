@@ -125,7 +125,7 @@ def _figures(found: Judgement) -> list[str]:
         else:
             span = f"ranged from {_short(entry.low)} to {_short(entry.high)}, in too few rounds "
             span += "for an interval" if len(values) == len(entry.rounds) else "with free cores"
-        figure = f"The figure of {_short(entry.value)} {span}"
+        figure = f"The value {_short(entry.value)} {span}"
         thresholds.setdefault(figure, {})[_short(threshold)] = None
     return [
         f"{figure}; the threshold{'s are' if len(levels) > 1 else ' is'} {' and '.join(levels)}."

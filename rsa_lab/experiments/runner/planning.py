@@ -60,6 +60,8 @@ class Task:
     resumed: bool = False
     retimed: frozenset[str] | None = None
     """If the earlier result's samples are kept: the sweeps that are timed again in any case."""
+    edited: bool = False
+    """Whether the notebook's code is other than that of the attempt which it resumes."""
 
     @property
     def injected(self) -> Json:
@@ -208,13 +210,14 @@ def _resumed_task(
         now["only"] = only and sorted({*only, *record["only"]})
     elif _needs_nothing(record, now, final):
         return Task(notebook, record, final, final, 0, resumed=True)
-    finished, record = record["status"] == COMPLETE, {**record, **now, "status": "waiting"}
+    finished, edited = record["status"] == COMPLETE, record.get("source") != now["source"]
+    record = {**record, **now, "status": "waiting"}
     cells = notebook.only(record["only"]) if record["only"] else notebook
     seconds = _expected_seconds(notebook, record["profile"])
     left = max(seconds - record["seconds"], seconds / 4)
     if finished and working == final:  # It stays whole until the next attempt is.
-        return Task(cells, record, final, final.beside(STAGED), left, retimed=frozenset())
-    return Task(cells, record, final, working, left, resumed=True)
+        return Task(cells, record, final, final.beside(STAGED), left, retimed=frozenset(), edited=edited)
+    return Task(cells, record, final, working, left, resumed=True, edited=edited)
 
 
 def _needs_nothing(record: Json, now: Json, place: Place) -> bool:

@@ -44,7 +44,8 @@ def reproduce(request: Request) -> int:
                 print(f"{name}: done in {duration(progress.elapsed)}", flush=True)
             elif not signals:
                 failed.append(task.notebook.slug)
-                trace = task.working.results / "notebook.ipynb"
+                ended_in = task.working if task.working.results.exists() else task.final
+                trace = ended_in.results / "notebook.ipynb"
                 where = f" (see {trace})" if trace.exists() else ""
                 print(f"{name}: failed: {error}{where}", file=sys.stderr, flush=True)
         if signals or failed:
@@ -76,7 +77,9 @@ def _perform(task: Task, request: Request, progress: Progress, signals: list[int
     for sweep, why in record["retimed"].items():
         print(f"{task.notebook.slug}: {sweep} was timed again, since {why}.", flush=True)
     write_record(task.working, record)
-    if not error and task.working != task.final:
+    # A finished result outlives a failed attempt, unless that has found its code out of date.
+    outdated = request.resume and (record["retimed"] or task.edited)
+    if task.working != task.final and (not error or outdated):
         vacate(task.final)
         task.working.move_to(task.final)
     return error

@@ -50,26 +50,43 @@ def test_no_stale_number_goes_unmarked(page, tmp_path, monkeypatch):  # noqa: F8
         page.evaluate("jupyterapp.commands.execute('notebook:run-cell')")
         return cell.locator(".jp-OutputArea")
 
+    def wait_for_kernel():
+        kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+        page.wait_for_function(f"{kernel}?.status === 'idle'")
+
     def results():
         """Whether the table, the figure's caption and the verdict are marked."""
         return ["stale" in text.lower() for text in page.locator(".rsa-lab").all_inner_texts()]
 
     with jupyter.jupyterlab(tmp_path / "lab", tmp_path / "home") as address:
         jupyter.run_all_cells(page, address("notebooks/toy2030.ipynb"))
-        page.locator(".verdict").wait_for()
-        assert results() == [False] * 3
+        page.locator(".verdict").first.wait_for()
+        assert not any(results())
 
         run_cell(3)
-        page.locator(".verdict.stale").wait_for()
-        assert results() == [False, True, True]
+        page.locator(".verdict.stale").first.wait_for()
+        page.get_by_text("since the timings of decryption have been replaced").wait_for()
+        assert results()[:4] == [False, True, True, True]  # The second is now that notice.
 
-        run_cell(0, "\nkey_bits = [768]")
+        run_cell(0, "\nkey_bits = [768]").get_by_text("key_bits has changed").wait_for()
         page.get_by_text("STALE (key_bits has changed): Table 1").wait_for()
-        run_cell(3).get_by_text("run = start_run(").wait_for()
+        run_cell(3).get_by_text("First run the cell that calls start_run").wait_for()
         run_cell(1)
         run_cell(3).get_by_text("768").wait_for()
-        assert results() == [False, True, True]
-        run_cell(5).get_by_text("speedups = {").wait_for()
+        run_cell(4)
+        run_cell(5).locator(".verdict.reproduced, .verdict.inconclusive").wait_for()
+
+        # A reloaded page has lost the way to earlier outputs, and a new kernel all its history.
+        page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+        page.reload()
+        wait_for_kernel()
+        run_cell(2, "\nseed = 5").get_by_text("timings of decryption are stale").wait_for()
+        page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+        wait_for_kernel()
+        run_cell(0)
+        run_cell(1)
+        notice = run_cell(2).get_by_text("timings of decryption are stale")
+        assert "table1, fig1, toy2030-1: seed has changed" in notice.inner_text()
 
         assert "status 0" in page.evaluate(IN_THE_TERMINAL)
         listing = page.evaluate("jupyterapp.serviceManager.contents.get('')")["content"]

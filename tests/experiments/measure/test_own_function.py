@@ -5,7 +5,7 @@ import pytest
 
 from rsa_lab import multiply, powmod
 from rsa_lab.experiments import Trial, on_function, on_gmp, seeded_key
-from rsa_lab.experiments.measure import timing
+from rsa_lab.experiments.measure import timer
 from rsa_lab.experiments.measure.timing import GENERIC_GMP, WrongResult
 from tests.experiments.toy import taking
 
@@ -53,12 +53,10 @@ def test_work_that_it_does_not_fit_leaves_its_cell_empty(run):
     assert "no exponentiation" in entry.notes[0]
 
 
-@pytest.mark.parametrize(
-    ("gmp", "marked"), [("GMP 6 (generic routines)", ["peer", "gmpy2", "loop"]), ("GMP 6", [])]
-)
-def test_every_cell_on_a_generic_gmp_says_so(run, monkeypatch, gmp, marked):
-    monkeypatch.setattr(timing, "describe_gmp", lambda: gmp)
-    ways = {"peer": on_gmp(), "gmpy2": taking(1), "ours": taking(1)}
+@pytest.mark.parametrize(("generic", "marked"), [(True, ["peer", "loop"]), (False, [])])
+def test_every_cell_on_a_generic_gmp_says_so_whatever_its_name(run, monkeypatch, generic, marked):
+    monkeypatch.setattr(timer, "gmp_is_generic", lambda: generic)
+    ways = {"peer": on_gmp(), "beats_gmp": taking(1)}
     ways["loop"] = lambda n: Trial(lambda: 1, bool, uses_gmp=True)
     sweep = run.sweep("s", n=[1], implementations=ways, workload=lambda _, n: taking(1)())
     assert [name for name in ways if GENERIC_GMP in sweep[name].entries[1,].notes] == marked

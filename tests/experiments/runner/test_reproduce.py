@@ -3,12 +3,14 @@
 import json
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import nbformat
 import pandas as pd
 import psutil
 import pytest
@@ -245,6 +247,7 @@ def in_process(monkeypatch):
         injected = [f"{name} = {value!r}" for name, value in parameters.items()]
         with monkeypatch.context() as kernel:
             kernel.setenv("RSA_LAB_PLACE", json.dumps(list(map(str, place.folders))))
+            kernel.setattr("rsa_lab.experiments.start._runs", {})
             try:
                 exec("\n".join([first, *injected, *cells]), {})
             except ValueError as error:
@@ -287,6 +290,72 @@ def test_a_bare_resume_finds_a_notebook_of_ones_own_and_forgetting_it_loses_noth
     assert main(["reproduce", "--resume"]) == 0
     for run in ("local", "local.earlier-1", "local.earlier-2"):
         assert pd.read_csv(f"results/{run}/mine/samples.csv").seconds.tolist() == [0.5]
+
+
+def edit_toy(old, new):
+    notebook = nbformat.read("toy.ipynb", as_version=4)
+    [cell] = [cell for cell in notebook.cells if old in cell.source]
+    cell.source = cell.source.replace(old, new)
+    nbformat.write(notebook, "toy.ipynb")
+
+
+@pytest.mark.parametrize("fails", [True, False], ids=["unfinished", "complete"])
+def test_resume_times_again_what_a_module_has_changed_and_says_so(fails, capsys):
+    def write(factor):
+        Path("mine.py").write_text(f"FACTOR = {factor}")
+
+    edit_toy('n=[1], implementations={"a": cell}', "n=[1], implementations={'a': scaled}")
+    edit_toy(
+        "def cell(n):",
+        "scaled = lambda n: Trial(lambda: Timed(1, mine.FACTOR), bool)\ndef cell(n):",
+    )
+    edit_toy("import os,", "import mine, os,")
+    edit_toy("run.table(2,", f"assert not {fails}; run.table(2,")
+    write(4)
+    assert reproduce("toy.ipynb") == fails
+    edit_toy(f"not {fails}", "not False")
+    write(0.5)
+    Path("seconds").write_text("7")  # No code has changed for the first sweep, which is kept.
+    assert main(["reproduce", "--resume"]) == 0
+    assert "toy: second was timed again, since mine.FACTOR has changed" in capsys.readouterr().out
+    assert (column(1, "a_s"), column(2, "ratio")[0]) == ([1, 1], 2)
+    assert 4 in pd.read_csv("results/local.earlier-1/toy/samples.csv").seconds.tolist()
+    assert not Path("results/local.earlier-2").exists()
+
+
+@pytest.mark.usefixtures("in_process")
+def test_resume_takes_an_edited_parameter_and_keeps_those_that_were_typed(capsys):
+    assert reproduce("toy", "-p", "repeats", "3") == 0
+    assert reproduce("toy", "--resume") == 0
+    assert not Path("results/local.earlier-1").exists()
+    edit_toy("[1, 2]", "[1, 3]")
+    assert reproduce("toy", "--resume") == 0
+    assert "first was timed again, since the rows have changed" in capsys.readouterr().out
+    assert column(1, "n") == [1, 3]
+    assert len(pd.read_csv("results/local/toy/samples.csv")) == 9
+
+
+@pytest.mark.usefixtures("in_process")
+def test_resume_cannot_vouch_for_timings_of_an_earlier_format(capsys):
+    shutil.copytree(Path(__file__).parents[1] / "store/run_format_2", "results/local")
+    record = json.loads((path := Path("results/local/toy/record.json")).read_text())
+    path.write_text(
+        json.dumps({**record, "machine": planning.describe_machine(), "status": "failed"})
+    )
+    edit_toy('"first"', "'decryption'")
+    assert main(["reproduce", "toy", "--resume"]) == 0
+    assert "the code that it ran is not known" in capsys.readouterr().out
+    assert 8 in pd.read_csv("results/local.earlier-1/toy/samples.csv").seconds.tolist()
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_sweep_may_be_timed_twice_as_in_jupyterlab():
+    edit_toy(
+        "run.table(1,",
+        "first = run.sweep('first', n=[1], implementations={'a': cell}); run.table(1,",
+    )
+    assert reproduce("toy") == 0
+    assert column(1, "n") == [1]
 
 
 @pytest.mark.usefixtures("in_process")

@@ -8,6 +8,7 @@ import shutil
 import tracemalloc
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from rsa_lab import load_run
@@ -16,7 +17,7 @@ from rsa_lab.experiments import reproduced, start_run
 from rsa_lab.experiments.present.saved import read_results
 from tests.experiments.toy import taking
 
-SAMPLES = {n: Path(__file__).with_name(f"run_format_{n}") for n in (1, 2)}
+SAMPLES = {n: Path(__file__).with_name(f"run_format_{n}") for n in (1, 2, 3)}
 
 
 @pytest.fixture(autouse=True)
@@ -41,16 +42,33 @@ def refusal(capsys):
 
 
 @pytest.mark.parametrize(
-    ("format", "kind", "evidence"), [(1, "supporting", ""), (2, "main", "table1 fig1")]
+    ("format", "kind", "evidence"),
+    [(1, "supporting", ""), (2, "main", "table1 fig1"), (3, "main", "table1")],
 )
 def test_each_format_opens_with_its_values(format, kind, evidence, capsys):
     run = load_run(SAMPLES[format])
     assert run.tables["toy"]["table1"].plain_ms.tolist() == [8000, 16000]
     assert run.tables["toy"]["table1"].crt_ms.tolist() == [2000, 4000]
-    [claim] = run.claims.itertuples()
+    claim = next(run.claims.itertuples())
     assert (claim.verdict, claim.measured) == ("reproduced", "4 times")
     assert (claim.kind, claim.evidence) == (kind, evidence)
     assert capsys.readouterr().err == ""
+
+
+def test_format_3_pairs_its_rounds_and_keeps_what_would_decide_a_claim():
+    result = read_results(SAMPLES[3])["toy"]
+    entry = result.tables["threads"]["gain"].entries[(2,)]
+    assert (entry.value, len(entry.rounds), entry.rounds[max(entry.rounds)].cores) == (1.6, 3, 2)
+    assert "an NVIDIA GPU" in result.claims[1].remedy
+
+
+def test_the_reference_run_reports_the_values_and_verdicts_that_it_stored():
+    folder = Path(__file__).parents[3] / "results/reference-cpu"
+    for slug, result in read_results(folder).items():
+        for name, table in result.tables.items():
+            assert table.to_csv() == (folder / slug / f"{name}.csv").read_text(), (slug, name)
+        stored = pd.read_csv(folder / slug / "claims.csv").verdict if result.claims else []
+        assert [claim.verdict for claim in result.claims] == list(stored)
 
 
 def test_format_2_has_a_headline_and_a_drift():
