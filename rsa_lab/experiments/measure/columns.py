@@ -10,7 +10,6 @@ import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
@@ -39,7 +38,7 @@ class Entry(NamedTuple):
     low: float = math.nan
     high: float = math.nan
     notes: tuple[str, ...] = ()
-    rounds: Mapping[int, Round] = MappingProxyType({})
+    rounds: Mapping[int, Round] = {}
     """Its value in each round that timed all of its cells."""
     cells: frozenset[tuple[str, str, str]] = frozenset()
     """The sweep, row and implementation of each."""

@@ -25,7 +25,7 @@ import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -243,8 +243,9 @@ def _instructions(code: CodeType, *, constants_only: bool) -> list[Any]:
     return steps if constants_only else [*steps, signature, code.co_exceptiontable]
 
 
-def _steps(code: CodeType) -> Iterator[dis.Instruction]:
-    return dis.get_instructions(code.replace(co_consts=(None,) * len(code.co_consts)))
+@lru_cache(maxsize=1024)
+def _steps(code: CodeType) -> list[dis.Instruction]:
+    return [*dis.get_instructions(code.replace(co_consts=(None,) * len(code.co_consts)))]
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

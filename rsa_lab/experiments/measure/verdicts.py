@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from rsa_lab.experiments.measure.answers import Answer, as_answer
@@ -17,7 +16,7 @@ class Needs(NamedTuple):
     gpu: bool = False
     cores: int = 0
     mpi: bool = False
-    parameters: Mapping[str, Any] = MappingProxyType({})
+    parameters: Mapping[str, Any] = {}
 
 
 class Verdict(NamedTuple):
