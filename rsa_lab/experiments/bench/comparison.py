@@ -17,6 +17,7 @@ from rsa_lab.arithmetic.operands import Operand, as_integer, as_ints
 from rsa_lab.arithmetic.stress import runs_of_bits, stressing_moduli, stressing_residues
 from rsa_lab.experiments.bench.jobs import Exponentiations
 from rsa_lab.experiments.bench.suites import Suite, on
+from rsa_lab.experiments.measure.columns import as_column
 from rsa_lab.experiments.measure.own_function import BatchPower, for_batches
 from rsa_lab.experiments.measure.timing import Trial
 from rsa_lab.experiments.present.drawing import assign_styles, draw
@@ -91,7 +92,7 @@ def compare(
     columns = {
         "seconds": seconds,
         "per_second": batch / seconds,
-        "vs_gmpy2": sweep["gmpy2"] / seconds,
+        "vs_gmpy2": as_column(sweep["gmpy2"].series) / seconds,  # Of the medians beside it.
     }
     rates = {name: batch / sweep[name] for name in contenders}
     plot = Plot(

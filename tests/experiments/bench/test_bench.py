@@ -6,6 +6,7 @@ from rsa_lab.experiments.bench import all_suites
 from rsa_lab.experiments.bench.jobs import Decryptions, Exponentiations, Products, product_in_place
 from rsa_lab.experiments.bench.suites import Suite, on
 from rsa_lab.experiments.bench.targets import Target, Targets
+from rsa_lab.experiments.measure.columns import Source
 from rsa_lab.experiments.measure.sweeps import Sweep
 from rsa_lab.experiments.store.samples import Sample
 from tests.notebooks import run_notebook
@@ -89,6 +90,6 @@ def test_a_target_gives_the_ratio_of_the_times_and_no_judgement():
     seconds = {"ours": 2.0, "peer": 3.0}
     samples = [Sample("targets", "target=a", side, seconds=s) for side, s in seconds.items()]
     suite = Targets("", "target", {"a": Target(None, None, "gmpy2")}, {})
-    columns = suite.columns(Sweep("targets", tuple(seconds), samples))
+    columns = suite.columns(Sweep("targets", tuple(seconds), Source("targets", samples)))
     assert list(columns) == ["peer", "ours_ms", "peer_ms", "ratio"]
     assert float(columns["ratio"]) == 1.5

@@ -53,10 +53,9 @@ def test_every_claim_has_its_kind_and_evidence_that_exists(result):
     assert set(claims.evidence.str.split().sum()) <= made
 
 
-@pytest.mark.parametrize(("gains", "verdict"), [((20, 40), YES), ((2, 1), NO)], ids=str)
-def test_the_timings_decide_the_main_claims(tmp_path, gains, verdict):
+def test_the_timings_decide_the_main_claims(tmp_path):
     """Table 3's claim is judged only at dimension 2048, whose keys take too long to make here."""
-    gain_by_size = dict(zip([1024, 16384], gains, strict=True))
+    gain_by_size = {1024: 40, 16384: 20}
     gain_by_sweep = {"window": 3, "decrypt": 5, "recrypt_by_factors": 7}
 
     def clock(sweep, implementation, operand_kbits=None, **row):
@@ -65,7 +64,8 @@ def test_the_timings_decide_the_main_claims(tmp_path, gains, verdict):
 
     options = {"cores": 2, "card": True, "calls": False, "until": "wang-10"}
     result = rehearse(SLUG, tmp_path, clock, **options, operand_kbits=[*gain_by_size])
-    assert [result.verdicts[f"wang-{k}"] for k in (10, 11, 12)] == [UNTESTED, verdict, verdict]
+    assert [result.verdicts[f"wang-{k}"] for k in (10, 11, 12)] == [UNTESTED, YES, NO]
+    assert result.claims.measured["wang-11"] == "40 times at 1024 kbit, and 20 at 16384"
     assert result.claims.measured["wang-10"] == "3, 5 and 7 times, at dimension 64"
 
 
