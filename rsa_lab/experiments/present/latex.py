@@ -91,8 +91,7 @@ def _side_by_side(papers: Sequence[Exhibits]) -> list[str]:
     ]
     if any(exhibits.comparisons for exhibits in papers):
         lines.append("In the tables, a speed of b ÷ a is above 1 where run b was the faster.")
-    items = [rf"\item {escape(line)}" for line in lines]
-    return [r"\begin{itemize}", *items, r"\end{itemize}"] if items else []
+    return [rf"\par\smallskip\noindent {escape(line)}\par" for line in lines]
 
 
 def _caption(name: str, text: str, label: str, remarks: Iterable[str] = ()) -> str:

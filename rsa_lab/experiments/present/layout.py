@@ -140,9 +140,12 @@ def lay_out(
             headings.append((name, [source for source, _ in under]))
             values += [shown for _, shown in under]
     footnotes = {letter: note for note, letter in marks.items()}
+    runs_with: dict[str, list[str]] = defaultdict(list)
+    for run, notes in common.items():
+        runs_with["; ".join(sorted(notes))] += [run] if run else []
     throughout = (
-        f"All timings{run and f' in {run}'}: {'; '.join(sorted(notes))}"
-        for run, notes in common.items()
+        f"All timings{' in ' * bool(runs)}{' and '.join(runs)}: {notes}"
+        for notes, runs in runs_with.items()
         if notes
     )
     if general := ". ".join([*_not_measured(columns), *throughout, *remarks]):

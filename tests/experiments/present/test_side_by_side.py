@@ -90,6 +90,13 @@ def test_an_old_run_is_compared_only_if_just_rows_and_repeats_differ(
     assert found == (([2, 2], "") if like else ([], f"the runs differ in {next(iter(ours))}"))
 
 
+def test_a_note_on_all_of_a_runs_timings_is_given_once():
+    [(_, both)] = tables(result({"a": 2}, note="reduced"), result({"a": 1}, note="reduced"))
+    [(_, one)] = tables(result({"a": 2}, note="reduced"), result({"a": 1}))
+    assert both.footnotes == {"": "All timings in x and y: reduced"}
+    assert one.footnotes == {"": "All timings in x: reduced"}
+
+
 def test_stale_timings_are_not_compared():
     values, why = speeds(result({"a": 2}), replace(result({"a": 1}), stale=True))
     assert (values, "stale" in why) == ([], True)
