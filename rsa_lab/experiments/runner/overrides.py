@@ -6,9 +6,9 @@ from collections.abc import Container, Mapping
 from typing import Any
 
 from rsa_lab.experiments.runner.notebooks import Notebook
-from rsa_lab.experiments.runner.parameters import LONG_INTEGER, as_json
+from rsa_lab.experiments.runner.parameters import LONG_INTEGER
 from rsa_lab.experiments.store.json_files import Json
-from rsa_lab.experiments.store.records import for_profile
+from rsa_lab.experiments.store.records import as_json, for_profile
 
 
 def parameters_for(notebook: Notebook, profile: str, overrides: Mapping[str, str]) -> Json:

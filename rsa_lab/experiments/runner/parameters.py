@@ -15,6 +15,7 @@ from rsa_lab.experiments.runner.process import run_cells
 from rsa_lab.experiments.runner.syntax import names_in, names_set, prepares, source_of, with_needs
 from rsa_lab.experiments.store.json_files import Json
 from rsa_lab.experiments.store.paper import PROFILES
+from rsa_lab.experiments.store.records import as_json
 
 LONG_INTEGER = r"-?0x[0-9a-f]{3500,}"
 """How `as_json` gives an integer that has too many digits for Python's JSON."""
@@ -91,20 +92,3 @@ def _describe(variables: dict[str, Any], names: list[str]) -> tuple[Any, Any]:
         with contextlib.suppress(KeyError, TypeError):
             plain[name] = as_json(variables[name])
     return plain, {name: type(variables[name]).__name__ for name in plain}
-
-
-def as_json(value: Any) -> Any:
-    """With lists for ranges, tuples, sets and arrays. Raises TypeError if JSON cannot hold it."""
-    import operator
-
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, str | bool | float | None):
-        return value
-    if isinstance(value, dict):
-        return {str(as_json(key)): as_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | range | set):
-        if isinstance(value, range) and value[100_000:]:
-            raise TypeError("too long a range to write out")
-        return [as_json(item) for item in (sorted(value) if isinstance(value, set) else value)]
-    number = operator.index(value)
-    return hex(number) if number.bit_length() > 14_000 else number

@@ -76,19 +76,19 @@ def for_profile(parameters: Mapping[str, Any], profile: str) -> Json:
 
 
 def as_json(value: Any) -> Any:
-    """A parameter as a record holds it."""
+    """A parameter as a record holds it. The runner also sends this function's text to a kernel."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, str | bool | float | None):
         return value
     if isinstance(value, dict):
         return {str(as_json(key)): as_json(item) for key, item in value.items()}
+    if isinstance(value, range) and value[100_000:]:
+        raise TypeError(f"{value} is too long for a parameter")
     if isinstance(value, list | tuple | range | set):
         return [as_json(item) for item in (sorted(value) if isinstance(value, set) else value)]
     if hasattr(value, "__index__"):  # Python's JSON refuses an integer of over 4,300 digits.
         return hex(value) if int(value).bit_length() > 14_000 else int(value)
-    raise TypeError(
-        f"a parameter must be a number, text, or a list or dict of those: {value!r:.40}"
-    )
+    raise TypeError(f"a parameter must be a number, text, or a list or dict of those: {value!r:.40}")
 
 
 def describe_paper(paper: Paper) -> Json:

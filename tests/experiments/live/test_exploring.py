@@ -11,6 +11,9 @@ from rsa_lab import load_run
 from rsa_lab.commands.cli import main
 from rsa_lab.experiments import start_run
 from rsa_lab.experiments.live.origins import StaleInput
+from rsa_lab.experiments.runner.notebooks import Notebook
+from rsa_lab.experiments.store.paper import paper_slugs
+from rsa_lab.experiments.store.records import for_profile
 from tests.experiments.live.kernel import CELLS, clock, save_module
 from tests.experiments.toy import taking
 
@@ -318,10 +321,14 @@ def test_a_parameter_may_be_a_range_an_array_or_one_value(start, sizes):
     assert load_run("notebook").tables["toy"]["a"].n.tolist()[-1] == 2
 
 
-@pytest.mark.parametrize("key_bits", [range(768, 1025, 256), 1024])
-def test_our_papers_take_a_range_or_one_value_where_they_expect_several(start, key_bits):
+@pytest.mark.parametrize("slug", paper_slugs())
+def test_our_papers_take_a_range_or_one_value_where_they_expect_several(start, slug):
     start()
-    assert start_run("fadhil2014", key_bits=key_bits).params.key_bits[-1:] == [1024]
+    usual = for_profile(Notebook.find(slug).parameters, "paper")
+    lists = {name: values[:1] for name, values in usual.items() if isinstance(values, list)}
+    for given in (lambda x: x, lambda x: range(x, x + 1)):
+        run = start_run(slug, **{name: given(x) for name, [x] in lists.items()})
+        assert vars(run.params) == lists
 
 
 @pytest.mark.parametrize(
