@@ -220,7 +220,7 @@ class Run:
         run = self._place.results.parent.name
         command = ["rsa-lab", "reproduce", notebook, *["--run", run] * (run != "local"), "--resume"]
         again = "run its cell again" if self._by_hand else f"run `{shlex.join(command)}`"
-        return remedy(verdict, notebook, again)
+        return remedy(verdict, notebook, again, self._ledger.rig.host)
 
     def _checked(self, evidence: Any) -> list[Any]:
         """Its leaves, unless one is a timing that this run no longer holds."""

@@ -19,7 +19,7 @@ from rsa_lab.experiments.measure.rounds import (
 )
 from rsa_lab.experiments.measure.sweeps import Plan
 from rsa_lab.experiments.measure.timer import Rig, Timer
-from rsa_lab.experiments.measure.timing import EmptyCell, WrongResult
+from rsa_lab.experiments.measure.timing import EmptyCell, Host, WrongResult
 from rsa_lab.experiments.measure.verdicts import Needs, Verdict, without_nan
 from rsa_lab.experiments.store.claims import INCONCLUSIVE, NOT_TESTABLE
 from rsa_lab.experiments.store.samples import Sample, SampleLog
@@ -151,7 +151,7 @@ def _why_open(found: Judgement) -> list[str]:
     return []
 
 
-def remedy(verdict: Verdict, notebook: str, again: str) -> str:
+def remedy(verdict: Verdict, notebook: str, again: str, host: Host) -> str:
     """What would decide an open claim. `again` says how to give this very run more rounds."""
     if verdict.verdict == INCONCLUSIVE:
         return f"While the machine has nothing else to do, {again} to add rounds."
@@ -161,6 +161,8 @@ def remedy(verdict: Verdict, notebook: str, again: str) -> str:
     wanted = ["an NVIDIA GPU"] * gpu + [f"{cores} physical cores"] * bool(cores) + ["MPI"] * mpi
     if verdict.needs == Needs():
         wanted = ["what this run lacked"]
+    elif cores <= host.physical_cores and not mpi and (not gpu or host.has_gpu()):
+        wanted = []  # This machine will do.
     command = ["rsa-lab", "reproduce", notebook, "--profile", "paper", *_options(parameters)]
     where = f"On a machine with {' and '.join(wanted)}, run" if wanted else "Run"
     return f"{where} `{shlex.join(command)}`."

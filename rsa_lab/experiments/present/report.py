@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rsa_lab.atomic import write_atomically
-from rsa_lab.experiments.present.drawing import assign_styles, save_figure
+from rsa_lab.experiments.present.drawing import assign_styles
 from rsa_lab.experiments.present.exhibits import by_paper
 from rsa_lab.experiments.present.latex import write_latex
 from rsa_lab.experiments.present.page import page
-from rsa_lab.experiments.present.saved import Result, read_results, write_table
+from rsa_lab.experiments.present.saved import Result, read_results, write_figure, write_table
 
 _LONGEST_NAME = 80
 
@@ -56,4 +56,4 @@ def _restore(result: Result) -> None:
     result.place.create()
     styles = assign_styles(result.figures.values())
     for figure in result.figures.values():
-        save_figure(figure, styles, result.place.figures)
+        write_figure(result.place, figure, styles)

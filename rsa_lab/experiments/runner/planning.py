@@ -216,7 +216,9 @@ def _resumed_task(
     seconds = _expected_seconds(notebook, record["profile"])
     left = max(seconds - record["seconds"], seconds / 4)
     if finished and working == final:  # It stays whole until the next attempt is.
-        return Task(cells, record, final, final.beside(STAGED), left, retimed=frozenset(), edited=edited)
+        return Task(
+            cells, record, final, final.beside(STAGED), left, retimed=frozenset(), edited=edited
+        )
     return Task(cells, record, final, working, left, resumed=True, edited=edited)
 
 

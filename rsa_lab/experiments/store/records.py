@@ -88,7 +88,9 @@ def as_json(value: Any) -> Any:
         return [as_json(item) for item in (sorted(value) if isinstance(value, set) else value)]
     if hasattr(value, "__index__"):  # Python's JSON refuses an integer of over 4,300 digits.
         return hex(value) if int(value).bit_length() > 14_000 else int(value)
-    raise TypeError(f"a parameter must be a number, text, or a list or dict of those: {value!r:.40}")
+    raise TypeError(
+        f"a parameter must be a number, text, or a list or dict of those: {value!r:.40}"
+    )
 
 
 def describe_paper(paper: Paper) -> Json:

@@ -23,7 +23,7 @@ class WrongAnswer(AssertionError):
 
 
 @dataclass(frozen=True, repr=False)
-class Verdict:
+class Outcome:
     """True if the function passed, and false if it was not tried."""
 
     passed: bool
@@ -41,7 +41,7 @@ class Verdict:
         return f'<div style="{style}">{escape(self.text)}</div>'
 
 
-def check(exercise: str, function: Callable[..., Any]) -> Verdict:
+def check(exercise: str, function: Callable[..., Any]) -> Outcome:
     """Try `function` on the exercise's inputs, smallest first. A wrong answer raises.
 
     A function that still holds its `raise NotImplementedError` is not run.
@@ -52,7 +52,7 @@ def check(exercise: str, function: Callable[..., Any]) -> Verdict:
         raise TypeError(f"pass the function itself, as in check({exercise!r}, {exercise})")
     if any(step.argval == "NotImplementedError" for step in get_instructions(as_written(function))):
         advice = "Put your code in place of the line that raises, and run the cell again."
-        return Verdict(False, f"{exercise} is not yet attempted. {advice}")
+        return Outcome(False, f"{exercise} is not yet attempted. {advice}")
     cases, hint = EXERCISES[exercise]
     count = 0
     try:
@@ -66,8 +66,8 @@ def check(exercise: str, function: Callable[..., Any]) -> Verdict:
     except NumbaError as error:
         raise WrongAnswer(f"Numba cannot compile {exercise}:\n{error}") from None
     except ClusterError as error:
-        return Verdict(False, f"{exercise} cannot be checked here: {error}")
-    return Verdict(True, f"{exercise} is right on all {count:,} inputs.")
+        return Outcome(False, f"{exercise} cannot be checked here: {error}")
+    return Outcome(True, f"{exercise} is right on all {count:,} inputs.")
 
 
 def _fault(case: Case) -> dict[str, str]:

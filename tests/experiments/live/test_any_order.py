@@ -1,4 +1,4 @@
-"""Edits, restarts, resumes and cleans in any order: each result is true or marked, and none is lost.
+"""Edits, restarts, resumes and cleans in any order leave each result true or marked.
 
 A timing is n · FACTOR · scale() seconds and a little more, so it shows the code that made it.
 """
@@ -154,8 +154,8 @@ def test_each_result_is_true_to_the_present_code_or_marked(start, monkeypatch, s
         step()
         reader.check(Path("results/notebook/toy"))
         assert bool(reader.kernel.notice) >= bool(marked("notebook"))
-        assert reader.seen <= (everywhere := samples_in("*"))
-        reader.seen = everywhere
+        assert reader.seen <= samples_in("*"), "a sample was lost"
+        reader.seen = samples_in("*")
     assert min(reader.fresh, reader.marked) > 10
     reader.kernel.run()
     reader.check(Path("results/notebook/toy"))

@@ -133,7 +133,8 @@ def test_names_that_are_reused_or_filled_cell_by_cell_are_not_taken_for_edits(st
         4: f"%%time\nfound[label] = {sweep('b')}",
         "c": f"def own(n):\n    return work(n)\nways2 = {{'x': own}}\n{again('c')}",
         "d": f"def own(n):\n    return work(2)\nways2 = {{'x': own}}\n{again('d')}",
-        "e": "for k in (1, 2):\n    run.sweep(f'e{k}', n=1, implementations={'x': lambda n: work(k)})",
+        "e": "for k in (1, 2):\n    "
+        "run.sweep(f'e{k}', n=1, implementations={'x': lambda n: work(k)})",
         "f": "sizes = found['one'].frame\nk = 9",
         5: 'for name, one in found.items():\n    run.table(name, one, unit="s")',
     }

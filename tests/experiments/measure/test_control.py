@@ -22,7 +22,7 @@ def test_drift_is_a_change_of_speed_that_lasts(seconds, drift):
 
 
 class Counting(Host):
-    """Each reading of its clock is a second later, and it notes the controls that it is asked for."""
+    """Each reading of its clock is a second later. It notes the controls that it is asked for."""
 
     def __init__(self, times=(1.0,)):
         super().__init__(4, 4)

@@ -29,7 +29,7 @@ REACHED = {
     "cached": "@functools.cache\ndef helper(): return @\ndef work(n): return helper()",
     "compiled": "@numba.njit\ndef helper(): return @\ndef work(n): return helper()",
     "managed": "@__import__('contextlib').contextmanager\ndef work(n): yield @",
-    "method": "class C:\n    def m(self, n): return self.k()\n    def k(self): return @\nwork = C().m",
+    "method": "class C:\n def m(self, n): return self.k()\n def k(self): return @\nwork = C().m",
     "static": "class C:\n    @staticmethod\n    def k(): return @\ndef work(n): return C.k()",
     "property": "class C:\n    @property\n    def k(self): return @\ndef work(n): return C().k",
     "base": "class B: k = @\nclass C(B): pass\ndef work(n): return C.k",

@@ -176,6 +176,12 @@ def test_a_workload_that_cannot_run_again_leaves_the_claim_open_and_its_cells_wh
     assert "the world has ended" in claim.reason
 
 
+def test_no_other_machine_is_asked_for_where_this_one_will_do(lab):
+    run, _ = lab()
+    run.claim("t-1", "", "")(lambda: not_testable("Too short a key.", cores=2))
+    assert load_run("notebook").claims.remedy[0] == "Run `rsa-lab reproduce toy --profile paper`."
+
+
 def test_an_untestable_claim_names_the_hardware_and_the_command(lab):
     run, _ = lab()
     run.claim("t-2", "", "")(

@@ -110,15 +110,3 @@ def rehearse(
             if until and f'"{until}"' in cell.source:
                 break
     return Rehearsal(folder / "results/notebook" / slug, folder, names, plots)
-
-
-def assert_kinds(result, prefix, *, main, errata, count):
-    """Each claim has its kind, and points to tables or figures that exist."""
-    claims = result.claims
-    kinds = dict.fromkeys(range(1, count + 1), "supporting")
-    kinds |= dict.fromkeys(main, "main") | dict.fromkeys(errata, "erratum")
-    assert claims.kind.to_dict() == {f"{prefix}-{number}": kind for number, kind in kinds.items()}
-    made = {path.stem for path in result.results.glob("*.csv")}
-    made |= {f"fig{name}" if isinstance(name, int) else name for name in result.plots}
-    for evidence in claims.evidence:
-        assert set() < set(evidence.split()) <= made

@@ -10,7 +10,7 @@ from rsa_kernels.cuda.intrinsics import LongPointer, Word, WordPointer, device
 from rsa_kernels.cuda.rns.intrinsics import dot, each
 from rsa_kernels.cuda.rns.plan import GROUP
 from rsa_kernels.cuda.rns.product import Basis, Number, Slot, extend, strip, whole_part, with_alpha
-from rsa_kernels.cuda.rns.table import Table, store_slot
+from rsa_kernels.cuda.rns.table import PowerTable, store_slot
 from rsa_kernels.cuda.rows import Rows, row_start
 
 
@@ -36,7 +36,7 @@ def _load_limbs(slot: int, starts: Slot, numbers: Rows) -> Slot:
 
 @device
 def enter(
-    table: Table, entry: int, numbers: Rows, items: Slot, matrices: WordPointer, basis: Basis
+    table: PowerTable, entry: int, numbers: Rows, items: Slot, matrices: WordPointer, basis: Basis
 ) -> None:
     """Make an entry of the table congruent to numbers[item] · M mod n, for each item."""
     limbs = each(_load_limbs, (basis.slots,), each(_row_start, (items,), numbers), numbers)

@@ -18,7 +18,7 @@ from rsa_kernels.cuda.rns.convert import enter, leave
 from rsa_kernels.cuda.rns.intrinsics import advance, each, shared_memory
 from rsa_kernels.cuda.rns.plan import GROUP, GROUPS, WARP, Plan
 from rsa_kernels.cuda.rns.product import Basis, Number, Slot, product
-from rsa_kernels.cuda.rns.table import Table, load, store
+from rsa_kernels.cuda.rns.table import PowerTable, load, store
 from rsa_kernels.cuda.rows import Rows, quotient, row_start
 
 _WHOLE_WARP = 0xFFFFFFFF
@@ -65,7 +65,7 @@ def _any(digits: Slot) -> Word:
 
 @device
 def _raise(
-    table: Table, exponents: Rows, items: Slot, window: int, digits: int, basis: Basis
+    table: PowerTable, exponents: Rows, items: Slot, window: int, digits: int, basis: Basis
 ) -> Number:
     """The powers by fixed windows, given the table's entries 0 and 1."""
     ones = each(_one, (items,))
@@ -116,7 +116,7 @@ def power(bits: int, primes: int, row_count: int) -> Callable[..., None]:
         # The shuffle tells the compiler that a warp's threads agree, and so take the same branches.
         warp = cuda.shfl_sync(_WHOLE_WARP, int32(cuda.threadIdx.x // WARP), 0)
         seat, moduli = int64(warp) * cuda.gridDim.x + cuda.blockIdx.x, constants.count
-        table = Table(advance(tables, (seat * number_words << window) + lane), slots, rows)
+        table = PowerTable(advance(tables, (seat * number_words << window) + lane), slots, rows)
         first = start + seat + quotient(seat, moduli) * moduli * (tile - 1)
         if first < bases.count:
             items = each(_item, (rows,), first, moduli)
