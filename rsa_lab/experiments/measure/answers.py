@@ -1,7 +1,7 @@
 """Comparing a measured figure with a threshold, allowing for noise and for missing cores."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import Enum
@@ -9,7 +9,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from rsa_lab.experiments.measure.columns import ColumnLike, Entry, as_column
-from rsa_lab.experiments.measure.rounds import cores_were_free, dissenters, fair_values, interval
+from rsa_lab.experiments.measure.rounds import FEWEST, cores_were_free, fair, interval
 from rsa_lab.experiments.measure.timing import CROWDED
 
 SLOW_SECONDS, WIDE_MARGIN = 1.0, 3.0
@@ -46,6 +46,10 @@ class Question(NamedTuple):
     entry: Entry
     threshold: float
     answer: Answer
+    values: Sequence[float] = ()
+    """The rounds' values, if there were enough for an interval."""
+    how: str = ""
+    """In words, if those are not simply the rounds that had their cores."""
 
 
 _asked: ContextVar[list[Question]] = ContextVar("asked")
@@ -76,25 +80,42 @@ def exceeds(ratio: ColumnLike, threshold: float, drift: float = 0.0) -> Answer:
     column = as_column(ratio)
     column.note_read()
     entries = list(column.entries.values()) or [Entry()]
-    questions = [Question(e, threshold, _answer(e, threshold, drift)) for e in entries]
+    questions = [Question(e, threshold, *_answer(e, threshold, drift)) for e in entries]
     _asked.get([]).extend(questions)
     return reduce(Answer.__and__, (question.answer for question in questions))
 
 
-def _answer(entry: Entry, threshold: float, drift: float) -> Answer:
+def _answer(entry: Entry, threshold: float, drift: float) -> tuple[Answer, Sequence[float], str]:
     if entry.empty or math.isnan(threshold):
-        return Answer.MISSING
+        return Answer.MISSING, (), ""
     if not entry.cells:
         drifted = entry.value / (1 + drift), entry.value * (1 + drift)
-        return _side(threshold, entry.low, entry.high, *drifted)
-    values = fair_values(entry.rounds.values())
-    if dissenters(len(values)) >= 0 and cores_were_free(entry.rounds.values()):
-        low, high = interval(values)
+        return _side(threshold, entry.low, entry.high, *drifted), (), ""
+    rounds = [*entry.rounds.values()]
+    values = [each.value for each in fair(rounds)]
+    values = values if len(values) >= FEWEST else []
+    counts = bool(values and cores_were_free(rounds))
+    answer = Answer.UNCLEAR
+    if counts:
+        answer = _even_on_whole_cores(entry, threshold, *interval(values))
     elif entry.longest >= SLOW_SECONDS and entry.low > 0:
-        low, high = entry.low / WIDE_MARGIN, entry.high * WIDE_MARGIN
-    else:
-        return Answer.UNCLEAR
-    # The answer must also stand had every worker had a whole core.
+        bounds = entry.low / WIDE_MARGIN, entry.high * WIDE_MARGIN
+        answer = _even_on_whole_cores(entry, threshold, *bounds)
+    if answer is Answer.UNCLEAR and len(rounds) >= FEWEST:
+        # Missing cores push a value one way. If it lies on the other side even so, that settles it.
+        everything = [each.value for each in rounds]
+        side = _side(threshold, *interval(everything))
+        leans = round(entry.at_twice_the_pace - 1, 6)
+        if leans and side is as_answer(leans > 0):
+            return side, everything, ", busy ones included" * (len(everything) > len(values))
+        scaled = [each.scaled for each in fair(rounds)] if counts and entry.is_speed_up else []
+        if scaled and interval(scaled)[0] > threshold:
+            return Answer.YES, scaled, ", each scaled to the whole cores that the control lacked"
+    return answer, values, ""
+
+
+def _even_on_whole_cores(entry: Entry, threshold: float, low: float, high: float) -> Answer:
+    """An answer must also stand had every worker had a whole core."""
     answer = _side(threshold, low, high, low * entry.on_whole_cores, high * entry.on_whole_cores)
     for_want_of_cores = answer is not _side(threshold, low, high) and CROWDED in entry.notes
     return Answer.MISSING if for_want_of_cores else answer

@@ -22,6 +22,7 @@ Key = tuple[Label, ...]
 Recipe = list[Any]
 ColumnLike: TypeAlias = "Column | pd.Series[Any] | Mapping[Any, Any] | float"
 IMPLEMENTATION = "implementation"
+_SPEED_UP = [(1, 1.0), (1, 0.5)]
 
 _ARITHMETIC: dict[str, Callable[[Any, Any], float]] = {
     "+": operator.add,
@@ -46,6 +47,10 @@ class Entry(NamedTuple):
     """The seconds that the slowest of them takes."""
     on_whole_cores: float = 1.0
     """The factor by which a whole core for each worker could at most change the value."""
+    at_twice_the_pace: float = 1.0
+    """The factor by which it would change if all cells with several workers took half the time."""
+    is_speed_up: bool = False
+    """Whether it is just a time on one worker over a time on several."""
     averaged: bool = False
     """Whether the value is a mean, which a median of the rounds must not replace."""
 
@@ -256,6 +261,7 @@ def _summarize(taken: list[Sample], part: str, statistic: str | int) -> Entry:
         frozenset([chosen[0][:3]]),
         longest=value,
         on_whole_cores=1 / chosen[0].workers if CROWDED in notes else given,
+        at_twice_the_pace=0.5 if chosen[0].workers > 1 else 1.0,
         averaged=statistic == "mean",
     )
 
@@ -314,8 +320,13 @@ def _joined(
         if not math.isnan(value):
             rounds[number] = poorest._replace(value=value)
     value = apply(*(entry.value for entry in operands))
-    ideal = apply(*(e.value * e.on_whole_cores if e.cells else e.value for e in operands))
-    on_whole_cores = ideal / value if timed and value else 1.0
+
+    def factor(field: str) -> float:
+        changed = (e.value * getattr(e, field) if e.cells else e.value for e in operands)
+        return apply(*changed) / value if timed and value else 1.0
+
+    whole, paced = factor("on_whole_cores"), factor("at_twice_the_pace")
+    is_speed_up = is_ratio and [(len(e.cells), e.at_twice_the_pace) for e in timed] == _SPEED_UP
     averaged = any(entry.averaged for entry in operands)
     if rounds:
         counted = fair_values(rounds.values()) or [each.value for each in rounds.values()]
@@ -329,7 +340,7 @@ def _joined(
     cells = frozenset(cell for entry in timed for cell in entry.cells)
     longest = max(entry.longest for entry in operands)
     spread = min(bounds), max(bounds), _notes_of(operands)
-    return Entry(value, *spread, rounds, cells, longest, on_whole_cores, averaged)
+    return Entry(value, *spread, rounds, cells, longest, whole, paced, is_speed_up, averaged)
 
 
 def _notes_of(entries: Iterable[Entry]) -> tuple[str, ...]:

@@ -36,9 +36,15 @@ def control_seconds(threads: int = 1, powers: int = _POWERS) -> float:
 
 
 def cores_given(threads: int) -> float:
-    """How many cores' worth of work so many threads get done just now."""
+    """How many cores' worth of work so many threads get done just now.
+
+    The work is weighed by the CPU's clock. By the wall's, half a core each would look like plenty.
+    """
     powers = _POWERS + threads // 2  # Threads wake one by one, which must not count for much.
-    return threads * control_seconds(1, powers) / control_seconds(threads, powers)
+    start = time.thread_time()
+    control_seconds(1, powers)
+    work = time.thread_time() - start
+    return threads * work / control_seconds(threads, powers)
 
 
 def drift_of(seconds: Sequence[float]) -> float | None:

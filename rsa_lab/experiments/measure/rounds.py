@@ -14,6 +14,8 @@ from typing import NamedTuple
 BUSY = "the machine was busy"
 ODDS = 20
 """The evidence that settles a question. It misleads 1 time in 20, however often it is asked."""
+FEWEST = 8
+"""Fewer rounds cannot reach those odds."""
 FAIR_SHARE = 0.5
 """A round counts if the control got this share of the cores that it wanted beyond the first."""
 FREE_SHARE = 0.3
@@ -31,6 +33,12 @@ class Round(NamedTuple):
     def share(self) -> float:
         return (self.cores - 1) / (self.workers - 1) if self.workers > 1 else 1.0
 
+    @property
+    def scaled(self) -> float:
+        """For a speed-up: its gain over 1, in proportion to the further cores that there were."""
+        in_proportion = 1 + (self.value - 1) / min(self.share, 1)
+        return min(in_proportion, self.value * max(self.workers / self.cores, 1))
+
 
 @cache
 def dissenters(count: int) -> int:
@@ -38,7 +46,7 @@ def dissenters(count: int) -> int:
 
     With k of n there, the odds against a fair coin are 2ⁿ / ((n + 1) · C(n, k)): the likelihood
     under a coin of unknown bias over that under a fair one. By Ville's inequality a fair coin
-    ever reaches odds of 20 with a chance of 5% at most. Eight rounds are the fewest that can.
+    ever reaches odds of 20 with a chance of 5% at most.
     """
     k = 0
     while 2**count >= ODDS * (count + 1) * math.comb(count, k):
@@ -53,15 +61,19 @@ def interval(values: Iterable[float]) -> tuple[float, float]:
     return ordered[k], ordered[-1 - k]
 
 
+def fair(rounds: Iterable[Round]) -> list[Round]:
+    """Those that had their cores. The control chooses them, and never the value itself."""
+    return [each for each in rounds if each.share >= FAIR_SHARE]
+
+
 def fair_values(rounds: Iterable[Round]) -> list[float]:
-    """Of the rounds that had their cores. The control chooses them, and never the value itself."""
-    return [each.value for each in rounds if each.share >= FAIR_SHARE]
+    return [each.value for each in fair(rounds)]
 
 
 def cores_were_free(rounds: Iterable[Round]) -> bool | None:
     """Whether the control got its further cores; None while the rounds do not settle that."""
     shares = [each.share for each in rounds]
-    if dissenters(len(shares)) < 0:
+    if len(shares) < FEWEST:
         return None
     low, high = interval(shares)
     return True if low > FREE_SHARE else False if high <= FREE_SHARE else None

@@ -10,13 +10,7 @@ from typing import NamedTuple
 
 from rsa_lab.experiments.measure.answers import Answer, Question, noting_questions
 from rsa_lab.experiments.measure.columns import Entry
-from rsa_lab.experiments.measure.rounds import (
-    BUSY,
-    cores_were_free,
-    dissenters,
-    fair_values,
-    interval,
-)
+from rsa_lab.experiments.measure.rounds import BUSY, FEWEST, cores_were_free, interval
 from rsa_lab.experiments.measure.sweeps import Plan
 from rsa_lab.experiments.measure.timer import Rig, Timer
 from rsa_lab.experiments.measure.timing import EmptyCell, Host, WrongResult
@@ -26,7 +20,7 @@ from rsa_lab.experiments.store.samples import Sample, SampleLog
 
 CLAIM_SECONDS = {"smoke": 1, "quick": 15, "paper": 60}
 """How long one claim may go on timing. A main claim gets three times as long, except at smoke."""
-MOST_ROUNDS = 400
+MOST_ROUNDS = 1000
 _MOST_FIGURES = 3
 
 
@@ -38,7 +32,7 @@ class Judgement(NamedTuple):
     def unclear(self) -> list[Entry]:
         """The timed entries that keep the claim open."""
         asked = self.questions if self.verdict.verdict == INCONCLUSIVE else []
-        return [entry for entry, _, answer in asked if answer is Answer.UNCLEAR and entry.cells]
+        return [q.entry for q in asked if q.answer is Answer.UNCLEAR and q.entry.cells]
 
 
 def judge(rule: Callable[[], Verdict]) -> Judgement:
@@ -113,24 +107,27 @@ class _Further(SampleLog):
 def _figures(found: Judgement) -> list[str]:
     """A sentence for each timed figure that the verdict turns on, with interval and threshold."""
     asked = [q for q in found.questions if q.entry.cells and q.answer is not Answer.MISSING]
-    asked.sort(key=lambda q: (q.answer is not Answer.UNCLEAR, _distance(q)))
     thresholds: dict[str, dict[str, None]] = {}
-    for entry, threshold, _ in asked:
-        values = fair_values(entry.rounds.values())
-        if dissenters(len(values)) >= 0:
-            low, high = interval(values)
-            span = (
-                f"has a 95% interval of {_short(low)} to {_short(high)}, from {len(values)} rounds"
-            )
-        else:
-            span = f"ranged from {_short(entry.low)} to {_short(entry.high)}, in too few rounds "
-            span += "for an interval" if len(values) == len(entry.rounds) else "with free cores"
-        figure = f"The value {_short(entry.value)} {span}"
-        thresholds.setdefault(figure, {})[_short(threshold)] = None
+    for question in asked:
+        thresholds.setdefault(_figure(question), {})[_short(question.threshold)] = None
+    asked.sort(key=lambda q: (q.answer is not Answer.UNCLEAR, _distance(q)))
+    nearest = [*dict.fromkeys(map(_figure, asked))][:_MOST_FIGURES]
     return [
         f"{figure}; the threshold{'s are' if len(levels) > 1 else ' is'} {' and '.join(levels)}."
-        for figure, levels in [*thresholds.items()][:_MOST_FIGURES]
+        for figure, levels in thresholds.items()
+        if figure in nearest
     ]
+
+
+def _figure(question: Question) -> str:
+    entry, values = question.entry, question.values
+    low, high = map(_short, interval(values) if values else (entry.low, entry.high))
+    if values:
+        span = f"a 95% interval of {low} to {high} from {len(values)} rounds{question.how}"
+    else:
+        rounds = "rounds with free cores" if len(entry.rounds) >= FEWEST else "rounds"
+        span = f"a range of {low} to {high} from too few {rounds} for an interval"
+    return f"The value is {_short(entry.value)}, with {span}"
 
 
 def _why_open(found: Judgement) -> list[str]:

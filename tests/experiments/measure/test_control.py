@@ -1,6 +1,7 @@
 """The control job, and the drift that is read from its times."""
 
 import itertools
+from types import SimpleNamespace
 
 import pytest
 
@@ -58,7 +59,9 @@ def test_the_control_job_shows_a_machine_that_slows_down(run):
 
 @pytest.mark.parametrize(("spans", "cores"), [([0, 1, 0, 1], 2), ([0, 1, 1, 2], 1)])
 def test_threads_that_take_turns_on_one_core_count_as_one(spans, cores, monkeypatch):
-    ticks = iter([0, 1, *spans])
+    ticks, cpu = iter([0, 3, *spans]), iter([0, 1])  # Alone, it waits 2 s for 1 s of work.
     monkeypatch.setattr(control.gmpy2, "powmod_base_list", lambda *_: None)
-    monkeypatch.setattr(control, "time", type("", (), {"perf_counter": lambda: next(ticks)}))
+    monkeypatch.setattr(
+        control, "time", SimpleNamespace(perf_counter=ticks.__next__, thread_time=cpu.__next__)
+    )
     assert control.cores_given(2) == cores

@@ -105,7 +105,7 @@ def test_rows_that_did_not_take_turns_do_so_for_a_claim_and_no_other_cell_is_tim
     claim, rounds = judged(run, gain.at(threads=2), 1.5)
     assert (claim.verdict, claim.remedy) == ("reproduced", "")
     assert (
-        "1.8 has a 95% interval of 1.8 to 1.8, from 8 rounds; the threshold is 1.5" in claim.reason
+        "1.8, with a 95% interval of 1.8 to 1.8 from 8 rounds; the threshold is 1.5" in claim.reason
     )
     assert rounds.tolist() == [11, 11, 3, 3, 3, 3]
 
@@ -130,10 +130,23 @@ def test_a_busy_machine_is_named_and_gives_no_verdict(lab):
     assert BUSY in gain.entries[(2,)].notes
 
 
-@pytest.mark.parametrize(("free", "verdict"), [(1.6, "inconclusive"), (2, "not reproduced")])
-def test_a_shortfall_that_part_of_a_core_could_explain_is_no_verdict(lab, free, verdict):
-    run, gain = lab(lambda *_, threads: 0.01 / (1, 1.4, 1)[threads - 1], free=free)
+@pytest.mark.parametrize(
+    ("gained", "free", "verdict"),
+    [
+        (1.4, 2, "not reproduced"),
+        (1.25, 1.6, "inconclusive"),  # A whole second core might have made it 1.56.
+        (1.4, 1.6, "reproduced"),  # Two thirds of what the control gained.
+        (1.6, 1.1, "reproduced"),  # Whatever the control met, the job did gain.
+    ],
+)
+def test_a_gain_is_weighed_against_the_cores_that_there_were(lab, gained, free, verdict):
+    run, gain = lab(lambda *_, threads: 0.01 / (1, gained, 1)[threads - 1], free=free)
     assert judged(run, gain.at(threads=2), 1.5)[0].verdict == verdict
+
+
+def test_a_busy_machine_does_not_make_a_rival_of_threads_win(lab):
+    run, gain = lab(lambda *_, threads: 0.01 * threads, free=1.1)
+    assert judged(run, 1 / gain.at(threads=2), 1.5)[0].verdict == "inconclusive"
 
 
 @pytest.mark.parametrize(

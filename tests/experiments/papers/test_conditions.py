@@ -6,7 +6,6 @@ import pytest
 from rsa_lab.experiments.papers import conditions
 from rsa_lab.experiments.runner.notebooks import Notebook
 from rsa_lab.experiments.runner.syntax import names_set
-from rsa_lab.experiments.store.records import for_profile
 
 
 def as_if_at_the_papers_parameters(monkeypatch):
