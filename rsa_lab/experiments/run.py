@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -74,6 +74,8 @@ class Run:
         self._ledger = Ledger(place, record, rig, self._findings.save)
         self._origins: Origins = before._origins if before else Origins()
         self._watch = watch_of(shell) if self._by_hand and (shell := get_ipython()) else None
+        self._summary: list[Claim] | None = None
+        """The claims as `summary` now shows them."""
         if not earlier:
             self._ledger.log.drop_unfinished()
             place.remove_findings()
@@ -210,10 +212,17 @@ class Run:
 
     def summary(self) -> None:
         """Show the main claims with their verdicts so far; or all, if none is marked as main."""
+        self._summary = self._main_claims()
+        self._show_summary(update=False)
+
+    def _main_claims(self) -> list[Claim]:
         claims = [marked_stale(held.finding, held.stale) for held in self._findings.of("claims")]
-        claims = [claim for claim in claims if claim.kind == "main"] or claims
-        text = "\n".join(f"{claim.id}: {claim.verdict}" for claim in claims)
-        show({"text/html": render("summary", claims=claims), "text/plain": text}, "summary")
+        return [claim for claim in claims if claim.kind == "main"] or claims
+
+    def _show_summary(self, *, update: bool) -> None:
+        text = "\n".join(f"{claim.id}: {claim.verdict}" for claim in self._summary or ())
+        shown = {"text/html": render("summary", claims=self._summary), "text/plain": text}
+        show(shown, f"summary-{self._record['id']}", update=update)
 
     def _remedy(self, verdict: Verdict) -> str:
         notebook = Path(self._record.get("notebook") or self._paper.slug).name
@@ -273,9 +282,15 @@ class Run:
         if edited := self._parameters.edited() if self._watch else "":
             keep_a_copy(self._place, ledger.log.samples)
         old = ledger.out_of_date
-        findings.refresh(lambda sweeps: edited or next((old[s] for s in sweeps if s in old), ""))
+        self._refresh(lambda sweeps: edited or next((old[s] for s in sweeps if s in old), ""))
         stale = {held.name: held.stale for held in findings.held.values() if held.stale}
         return stale_notice(edited, old, stale)
+
+    def _refresh(self, why_stale: Callable[[Collection[str]], str]) -> None:
+        self._findings.refresh(why_stale)
+        if self._summary not in (None, claims := self._main_claims()):
+            self._summary = claims
+            self._show_summary(update=True)
 
     def _after_cell(self, assigned: set[str], only_looked: bool) -> str:
         self._origins.collect(discard=only_looked)
@@ -287,7 +302,7 @@ class Run:
     def _retire(self) -> None:
         """Give up the folder."""
         self._findings.place = None
-        self._findings.refresh(lambda _: "the set-up has changed")
+        self._refresh(lambda _: "the set-up has changed")
 
     @contextmanager
     def _counting_seconds(self) -> Iterator[None]:

@@ -68,6 +68,15 @@ def test_a_sweep_timed_again_marks_all_that_follows_from_it_and_keeps_its_old_sa
     assert stale(kernel) == set()
 
 
+def test_the_summary_follows_its_claims(start):
+    (kernel := start(CELLS | {"summary": "run.summary()"})).run()
+    assert "verdict reproduced" in kernel.shown("summary")
+    kernel.run("b")
+    assert "verdict stale" in kernel.shown("summary")
+    kernel.run("ratio", "total", "claim")
+    assert "verdict reproduced" in kernel.shown("summary")
+
+
 def test_an_interrupted_sweep_replaces_nothing(kernel):
     before = (RESULTS / "samples.csv").read_bytes()
     clock.interrupt_at = clock.calls + 2
