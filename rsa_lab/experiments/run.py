@@ -16,7 +16,7 @@ from IPython.core.getipython import get_ipython
 from rsa_lab.experiments.live.findings import Findings, Held, show
 from rsa_lab.experiments.live.origins import Origins, StaleInput, leaves
 from rsa_lab.experiments.live.watch import watch_of
-from rsa_lab.experiments.measure.columns import Column, ColumnLike, Source, as_column, from_recipe
+from rsa_lab.experiments.measure.columns import Column, ColumnLike, Source, as_column
 from rsa_lab.experiments.measure.control import drift_of
 from rsa_lab.experiments.measure.digests import NOTEBOOK
 from rsa_lab.experiments.measure.implementations import Implementation
@@ -154,7 +154,7 @@ class Run:
         axes = next((column.axes for column in columns.values()), ())
         printed = fitted(self._paper.printed(name), axes, columns)
         table = Table(name, title or name, columns, printed)
-        found, shown = self._checked(table), self._renewed(table)
+        found, shown = self._checked(table), _renewed(table)
         if theirs := self._paper.other_setting(name, vars(self.params)):
             title = f"{table.title} (the published values are for {theirs}, and are left out)"
             shown = replace(shown, title=title, printed=table.printed.partition("\n")[0])
@@ -194,7 +194,7 @@ class Run:
 
         def judge(rule: Rule) -> Rule:
             def apply() -> Verdict:
-                if not isinstance(verdict := rule(**self._renewed(evidence)), Verdict):
+                if not isinstance(verdict := rule(**_renewed(evidence)), Verdict):
                     raise TypeError(f"the rule of {id} returned {verdict!r}, not a verdict")
                 return verdict
 
@@ -247,22 +247,6 @@ class Run:
             raise StaleInput("This run has been replaced. Run the cell that calls start_run.")
         if self._watch and (why := self._parameters.edited()):
             raise StaleInput(f"{why}. First run the cell that calls start_run.")
-
-    def _renewed(self, evidence: Any) -> Any:
-        """With the rounds that have been added since, and in columns that are ours to read."""
-        if isinstance(evidence, Column) and evidence.sources:
-            samples = [s for source in evidence.sources for s in self._ledger.log.of(source.sweep)]
-            return from_recipe(evidence.recipe, samples)
-        if isinstance(evidence, Sweep):
-            samples = self._ledger.log.of(evidence.name)
-            return replace(evidence, source=Source(evidence.name, samples))
-        if isinstance(evidence, Table):
-            return replace(evidence, columns=self._renewed(evidence.columns))
-        if type(evidence) is dict:
-            return {name: self._renewed(part) for name, part in evidence.items()}
-        if type(evidence) in (list, tuple):
-            return type(evidence)(map(self._renewed, evidence))
-        return evidence
 
     def _add(self, section: str, name: str, finding: Any, found: list[Any]) -> None:
         stored = finding if section == "claims" else finding.to_json()
@@ -323,3 +307,18 @@ class Run:
         machine = self._record["machine"]
         text = f"{machine['cpu']}, {self.physical_cores} cores; GPU: {machine['gpu']}."
         return render("caption", text=f"Profile {self.profile}, on {text}")
+
+
+def _renewed(evidence: Any) -> Any:
+    """With the rounds that have been added since, and in columns that are ours to read."""
+    if isinstance(evidence, Column):
+        return evidence.renewed()
+    if isinstance(evidence, Sweep):
+        return replace(evidence, source=replace(evidence.source))
+    if isinstance(evidence, Table):
+        return replace(evidence, columns=_renewed(evidence.columns))
+    if type(evidence) is dict:
+        return {name: _renewed(part) for name, part in evidence.items()}
+    if type(evidence) in (list, tuple):
+        return type(evidence)(map(_renewed, evidence))
+    return evidence

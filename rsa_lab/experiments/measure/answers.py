@@ -79,7 +79,7 @@ def exceeds(ratio: ColumnLike, threshold: float, drift: float = 0.0) -> Answer:
     """
     column = as_column(ratio)
     column.note_read()
-    entries = list(column.entries.values()) or [Entry()]
+    entries = list(column.renewed().entries.values()) or [Entry()]
     questions = [Question(e, threshold, *_answer(e, threshold, drift)) for e in entries]
     _asked.get([]).extend(questions)
     return reduce(Answer.__and__, (question.answer for question in questions))

@@ -119,6 +119,11 @@ class Column:
         entries = {key: e._replace(notes=(*e.notes, note)) for key, e in self.entries.items()}
         return replace(self, entries=entries)
 
+    def renewed(self) -> "Column":
+        """With the rounds that its sweeps have gained since. Reading the copy is not noted."""
+        samples = [sample for source in self.sources for sample in source.samples]
+        return from_recipe(self.recipe, samples) if self.sources else self
+
     def note_read(self) -> None:
         for source in self.sources:
             source.read = True

@@ -100,8 +100,6 @@ class Ledger:
                 yield plan_of
             finally:
                 sweeps = {sample.sweep for sample in self.log.samples[known:]}
-                for name in sweeps:
-                    self.current[name].samples = self.log.of(name)
                 rebuild(sweeps, self.log.samples)
 
     @contextmanager

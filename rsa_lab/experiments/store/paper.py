@@ -65,7 +65,7 @@ class Paper:
             value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
             if self.limits.get(name, {}).get("several") and isinstance(value, int | float | str):
                 value = [value]
-            tidy[name] = list(value) if isinstance(value, range) else value
+            tidy[name] = list(value) if isinstance(value, range) and not value[100_000:] else value
         return tidy
 
     def check(self, parameters: Mapping[str, Any]) -> None:

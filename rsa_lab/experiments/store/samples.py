@@ -91,6 +91,7 @@ class SampleLog:
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path
+        self._by_sweep: dict[str, list[Sample]] = defaultdict(list)
         self._keep(read_samples(path) if path else [])
 
     def add(self, samples: list[Sample]) -> None:
@@ -100,6 +101,7 @@ class SampleLog:
         self._hold(samples)
 
     def replace(self, sweep: str, samples: Iterable[Sample]) -> None:
+        self._by_sweep.pop(sweep, None)
         self._keep([*(sample for sample in self.samples if sample.sweep != sweep), *samples])
 
     def drop_unfinished(self) -> None:
@@ -111,7 +113,8 @@ class SampleLog:
         self._keep([sample for sample in self.samples if sample[:4] in whole])
 
     def of(self, sweep: str) -> list[Sample]:
-        return [sample for sample in self.samples if sample.sweep == sweep]
+        """A list that gains the sweep's later samples too, until they are replaced."""
+        return self._by_sweep[sweep]
 
     def totals(self, cell: Sample) -> list[Sample]:
         """The timings so far of the cell that `cell` names."""
@@ -122,10 +125,13 @@ class SampleLog:
             write_atomically(self.path, as_csv([Sample._fields, *samples]))
         self.samples: list[Sample] = []
         self._totals: dict[tuple[str, ...], list[Sample]] = defaultdict(list)
+        for held in self._by_sweep.values():
+            held.clear()
         self._hold(samples)
 
     def _hold(self, samples: list[Sample]) -> None:
         self.samples += samples
         for sample in samples:
+            self._by_sweep[sample.sweep].append(sample)
             if sample.part == TOTAL:
                 self._totals[sample[:3]].append(sample)

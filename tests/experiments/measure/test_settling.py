@@ -110,6 +110,12 @@ def test_rows_that_did_not_take_turns_do_so_for_a_claim_and_no_other_cell_is_tim
     assert rounds.tolist() == [11, 11, 3, 3, 3, 3]
 
 
+def test_a_rule_that_reads_a_column_from_outside_gains_the_rounds_too(lab):
+    run, gain = lab()
+    run.claim("t-1", "", "")(lambda: reproduced_if(exceeds(gain.at(threads=2), 1.5), "", "So."))
+    assert load_run("notebook").claims.verdict[0] == "reproduced"
+
+
 def test_a_table_made_earlier_gains_the_rounds_and_is_not_stale(lab):
     second = itertools.chain([0.02] * 3, itertools.repeat(0.005))
     run, gain = lab(lambda _, way, threads: next(second) if (way, threads) == ("job", 2) else 0.01)
