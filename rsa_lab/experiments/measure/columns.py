@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
-from rsa_lab.experiments.measure.rounds import BUSY, Round, fair_values, interval, mostly_busy
+from rsa_lab.experiments.measure.rounds import BUSY, Round, counted, interval, mostly_busy
 from rsa_lab.experiments.measure.timing import CROWDED, TIMED_ONCE
 from rsa_lab.experiments.store.samples import NOTE_SEPARATOR, TOTAL, Label, Sample, parse_row
 
@@ -251,9 +251,9 @@ def _summarize(taken: list[Sample], part: str, statistic: str | int) -> Entry:
         for s, time in zip(chosen, times, strict=True)
         if s.round is not None
     }
-    counted = fair_values(rounds.values()) or times
-    value = statistics.fmean(times) if statistic == "mean" else statistics.median(counted)
-    low, high = interval(counted) if rounds else (min(times), max(times))
+    values = counted(rounds.values()) or times
+    value = statistics.fmean(times) if statistic == "mean" else statistics.median(values)
+    low, high = interval(values) if rounds else (min(times), max(times))
     given = statistics.median([min(r.cores / r.workers, 1) for r in rounds.values()] or [1])
     if rounds and mostly_busy(rounds.values()):
         notes[BUSY] = None
@@ -334,10 +334,10 @@ def _joined(
     is_speed_up = is_ratio and [(len(e.cells), e.at_twice_the_pace) for e in timed] == _SPEED_UP
     averaged = any(entry.averaged for entry in operands)
     if rounds:
-        counted = fair_values(rounds.values()) or [each.value for each in rounds.values()]
+        values = counted(rounds.values())
         if is_ratio and len(timed) == 2 and not averaged:
-            value = statistics.median(counted)
-        bounds = [*interval(counted), value]
+            value = statistics.median(values)
+        bounds = [*interval(values), value]
     else:
         first, *others = operands
         ends = [entry.low for entry in others], [entry.high for entry in others]

@@ -7,7 +7,7 @@ sign test, which assumes nothing about how the noise is distributed.
 
 import math
 import statistics
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -66,8 +66,10 @@ def fair(rounds: Iterable[Round]) -> list[Round]:
     return [each for each in rounds if each.share >= FAIR_SHARE]
 
 
-def fair_values(rounds: Iterable[Round]) -> list[float]:
-    return [each.value for each in fair(rounds)]
+def counted(rounds: Collection[Round]) -> list[float]:
+    """The values to show: of the fair rounds, once there are enough of those for an interval."""
+    chosen = fair(rounds)
+    return [each.value for each in (chosen if len(chosen) >= FEWEST else rounds)]
 
 
 def cores_were_free(rounds: Iterable[Round]) -> bool | None:

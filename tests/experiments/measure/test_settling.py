@@ -59,6 +59,15 @@ def test_on_a_shared_machine_most_verdicts_are_right_and_hardly_any_wrong(gain, 
     assert busy[~right] <= 1
 
 
+@pytest.mark.parametrize(("free", "shown"), [(1, (2, 1, 2)), (8, (1, 1, 1))])
+def test_busy_rounds_are_left_out_only_where_enough_others_remain(free, shown):
+    rounds = [(1.0, 2.0)] * free + [(2.0, 1.0)] * 2
+    samples = [
+        Sample("s", "", "a", n, "total", t, 1, "", n, 2, c) for n, (t, c) in enumerate(rounds)
+    ]
+    assert from_samples(samples, "s", "total", "median").entries["a",][:3] == shown
+
+
 def test_an_interval_narrows_and_holds_the_median_however_often_it_is_asked():
     source, misses, widths = random.Random(1), 0, Counter()
     for _ in range(200):
