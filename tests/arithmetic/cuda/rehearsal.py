@@ -164,7 +164,7 @@ def _in_a_child(function, *arguments):
 
 
 def _rehearse_cell(cell, way, workload, row):
-    """As `timing.Cell` goes about it. A call may stop at the junk that it reads back."""
+    """As a `Timer` goes about it. A call may stop at the junk that it reads back."""
     with ExitStack() as held, suppress(BackendUnavailable, experiments.EmptyCell):
         trial = (way.workload or workload)(way.backend(), **row, **way.options)
         trial = trial if isinstance(trial, experiments.Trial) else held.enter_context(trial)
