@@ -18,7 +18,7 @@ FEWEST = 8
 """Fewer rounds cannot reach those odds."""
 FAIR_SHARE = 0.5
 """A round counts if the control got this share of the cores that it wanted beyond the first."""
-FREE_SHARE = 0.3
+FREE_SHARE = 0.2
 """And none counts until the control's median is known to be above this."""
 
 

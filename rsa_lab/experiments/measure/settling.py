@@ -124,9 +124,10 @@ def _figure(question: Question) -> str:
     low, high = map(_short, interval(values) if values else (entry.low, entry.high))
     if values:
         span = f"a 95% interval of {low} to {high} from {len(values)} rounds{question.how}"
+    elif len(entry.rounds) >= FEWEST:
+        span = f"a 95% interval of {low} to {high} from {len(entry.rounds)} rounds, some busy"
     else:
-        rounds = "rounds with free cores" if len(entry.rounds) >= FEWEST else "rounds"
-        span = f"a range of {low} to {high} from too few {rounds} for an interval"
+        span = f"a range of {low} to {high} from too few rounds for an interval"
     return f"The value is {_short(entry.value)}, with {span}"
 
 
