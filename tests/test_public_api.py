@@ -27,13 +27,12 @@ RETURNED = [Column, Comparison, Implementation, Run, Sweep]
 INTERNAL = {
     "Column.note_read",
     "Column.noting",
+    "Column.renewed",
     "Plot.drawn",
     "Plot.from_json",
     "Implementation.backend",
     "Plot.lines",
     "Plot.to_json",
-    "Powers.check",
-    "Powers.plan",
 }
 """Methods of public classes that only the package itself calls."""
 

@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
 from IPython.core.displaypub import DisplayPublisher
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
@@ -66,6 +67,7 @@ class Screen(DisplayPublisher):
 
 def save_module(source):
     """Write mine.py, with a later time than any before, which is how an edit is told."""
+    pytest.importorskip("IPython.extensions.autoreload")  # IPython 7's needs Python 3.11.
     Path("mine.py").write_text(source)
     os.utime("mine.py", (moment := time.time() + next(_LATER), moment))
 

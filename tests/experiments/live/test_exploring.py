@@ -203,7 +203,7 @@ def test_a_script_cannot_use_replaced_timings_either(tmp_path, monkeypatch):
 
 def with_module(start, source="def scale():\n    return 1\n"):
     """The workload calls a function from the reader's module, which IPython reloads."""
-    Path("mine.py").write_text(source)
+    save_module(source)
     imports = "%load_ext autoreload\n%autoreload 2\nfrom mine import scale\n"
     cells = CELLS | {"set-up": imports + CELLS["set-up"]}
     return start(cells | {"workload": CELLS["workload"].replace("1 *", "scale() *")})
