@@ -16,6 +16,7 @@ from rsa_lab.arithmetic.job import Job
 from rsa_lab.arithmetic.operands import Operand, as_ints
 from rsa_lab.arithmetic.primitives import Power
 from rsa_lab.arithmetic.ring import Backend
+from rsa_lab.truths import Truths
 
 _WORD_BITS = 64
 """Up to this length GMP decides at once. Above it, the sieve cannot remove a prime."""
@@ -29,10 +30,10 @@ def is_prime(  # type: ignore[overload-overlap]
 @overload
 def is_prime(
     candidates: Operand, *, backend: str | Backend = ..., threads: int | None = ...
-) -> list[bool]: ...
+) -> Truths: ...
 def is_prime(
     candidates: Operand, *, backend: str | Backend = "auto", threads: int | None = None
-) -> bool | list[bool]:
+) -> bool | Truths:
     """Whether each integer is prime; a single one gives a single bool. Options are as for `powmod`.
 
     The test is that of gmpy2.is_prime: Baillie and Wagstaff's, which no composite is known to pass,
@@ -51,7 +52,7 @@ def is_prime(
         survivors = sieved(group, min(bits, 1 << 13))
         job = Job(Power, bits, len(survivors), bits, len(survivors))
         primes.update(on_backend(backend, threads, job, partial(_primes_among, survivors)))
-    return numbers[0] in primes if single else [n in primes for n in numbers]
+    return numbers[0] in primes if single else Truths(n in primes for n in numbers)
 
 
 def _primes_among(candidates: list[int], backend: Backend) -> list[int]:
