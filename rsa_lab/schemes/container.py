@@ -15,6 +15,7 @@ from typing import BinaryIO, NamedTuple, TypeAlias
 from rsa_lab.arithmetic.choice import as_chosen, choose_backend
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.schemes import key_forms, oaep
+from rsa_lab.schemes.key_checks import check_protects
 from rsa_lab.schemes.octets import split
 from rsa_lab.schemes.rsa import PrivateKey, PublicKey, decryption, encryption
 
@@ -104,6 +105,7 @@ def capacity(key: PublicKey | PrivateKey) -> int:
 def sealing(key: PublicKey, size: int, backend: str | Backend, threads: int | None) -> Blockwise:
     """From plaintext to blocks, for a job of about `size` bytes."""
     power, width = encryption(key), capacity(key)
+    check_protects(key.n, key.e)
     padding, count = oaep.Padding(power.width), size // width + 1
 
     def seal(data: bytes) -> bytes:

@@ -8,6 +8,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat, PublicFormat
 
 from rsa_lab.atomic import AnyPath, draft_of
+from rsa_lab.schemes.pss_parameters import PssParameters
 
 T = TypeVar("T")
 
@@ -27,12 +28,18 @@ PRIVATE_FORMS = {
 }
 
 
-def public_bytes(n: int, e: int, form: str) -> bytes:
+def public_bytes(n: int, e: int, form: str, pss: PssParameters | None = None) -> bytes:
     return rsa.RSAPublicNumbers(e, n).public_key().public_bytes(*_look_up(form, PUBLIC_FORMS))
 
 
 def private_bytes(
-    n: int, e: int, d: int, primes: Sequence[int], form: str, password: str | bytes | None
+    n: int,
+    e: int,
+    d: int,
+    primes: Sequence[int],
+    form: str,
+    password: str | bytes | None,
+    pss: PssParameters | None = None,
 ) -> bytes:
     """Every form holds the two primes, so they are recovered from d where they are missing."""
     encoding, layout = _look_up(form, PRIVATE_FORMS)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import SupportsIndex
 
@@ -12,16 +12,24 @@ from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.atomic import AnyPath
 from rsa_lab.schemes import key_forms, oaep
 from rsa_lab.schemes.blocks import BlockPower
+from rsa_lab.schemes.key_checks import check_private, check_protects
 from rsa_lab.schemes.octets import as_byte_strings
+from rsa_lab.schemes.pss_parameters import PssParameters
 from rsa_lab.schemes.signatures import encoding, sign, verify
+from rsa_lab.truths import Truths
 
 
 @dataclass(frozen=True, repr=False)
 class PublicKey:
-    """An RSA public key: the modulus n and the exponent e."""
+    """An RSA public key: the modulus n and the exponent e.
+
+    Raw RSA takes any. Padding refuses one that cannot work or that protects nothing.
+    """
 
     n: int
     e: int
+    pss: PssParameters | None = field(default=None, compare=False, kw_only=True)
+    """What the key's file states about its signatures, if anything."""
 
     def __post_init__(self) -> None:
         for name in ("n", "e"):
@@ -66,6 +74,7 @@ class PublicKey:
 
         The hashes are "sha1" and the SHA-2 family. `mgf_hash` defaults to `hash`.
         """
+        check_protects(self.n, self.e)
         power = encryption(self)
         padding = oaep.Padding(power.width, hash, mgf_hash, label)
         items, single = as_byte_strings(messages, "messages")
@@ -78,27 +87,29 @@ class PublicKey:
         messages: Iterable[bytes],
         signatures: Iterable[bytes],
         padding: str = "pss",
-        hash: str = "sha256",
+        hash: str | None = None,
         salt_length: int | None = None,
         *,
+        mgf_hash: str | None = None,
         backend: str | Backend = "auto",
         threads: int | None = None,
-    ) -> list[bool]:
+    ) -> Truths:
         """Whether each signature is that of its message; two byte strings give a single bool.
 
         The options are those of `sign`, except that by default a salt of any length is taken.
         """
-        code, power = encoding(padding, self.n.bit_length(), hash, salt_length), encryption(self)
+        check_protects(self.n, self.e)
+        code = encoding(padding, self.n.bit_length(), hash, mgf_hash, salt_length, self.pss)
         items, single = as_byte_strings(messages, "messages")
         claimed, single_signature = as_byte_strings(signatures, "signatures")
         if len(items) != len(claimed):
             raise ValueError(f"there are {len(items)} messages and {len(claimed)} signatures")
-        results = verify(items, claimed, code, power, backend, threads)
-        return results[0] if single and single_signature else results  # type: ignore[return-value]
+        results = Truths(verify(items, claimed, code, encryption(self), backend, threads))
+        return results[0] if single and single_signature else results
 
     def save(self, path: AnyPath, *, form: str = "spki", overwrite: bool = False) -> None:
         """Write the key as "spki" or "pkcs1" in PEM, "spki-der", "pkcs1-der" or "openssh"."""
-        content = key_forms.public_bytes(self.n, self.e, form)
+        content = key_forms.public_bytes(self.n, self.e, form, self.pss)
         key_forms.write_key(path, content, overwrite=overwrite, private=False)
 
     @cached_property
@@ -108,35 +119,30 @@ class PublicKey:
 
 @dataclass(frozen=True, repr=False)
 class PrivateKey:
-    """An RSA private key. With the distinct primes of n it can decrypt by CRT."""
+    """An RSA private key. With the distinct primes of n it can decrypt by CRT.
+
+    Numbers that would not decrypt are refused. A weak key decrypts, but does not sign.
+    """
 
     n: int
     e: int
     d: int
     primes: tuple[int, ...] = ()
+    pss: PssParameters | None = field(default=None, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:
         for name in ("n", "e", "d"):
             object.__setattr__(self, name, as_integer(getattr(self, name), name))
         object.__setattr__(self, "primes", tuple(as_ints(self.primes, "primes")[0]))
         PublicKey(self.n, self.e)  # Checks n and e.
-        if self.d < 1:
-            raise ValueError("d must be positive")
-        if not self.primes:
-            return
-        if min(self.primes) < 2 or math.prod(self.primes) != self.n:
-            raise ValueError("the primes do not multiply to n")
-        if math.lcm(*self.primes) != self.n:
-            raise ValueError("the primes must be distinct")
-        if any((self.e * self.d - 1) % (p - 1) for p in self.primes):
-            raise ValueError("d is not the inverse of e modulo p - 1 for every prime p")
+        check_private(self.n, self.e, self.d, self.primes)
 
     def __repr__(self) -> str:
         return f"<PrivateKey of {self.n.bit_length()} bits>"
 
     @cached_property
     def public_key(self) -> PublicKey:
-        return PublicKey(self.n, self.e)
+        return PublicKey(self.n, self.e, pss=self.pss)
 
     def decrypt_raw(
         self,
@@ -178,19 +184,22 @@ class PrivateKey:
         self,
         messages: Iterable[bytes],
         padding: str = "pss",
-        hash: str = "sha256",
+        hash: str | None = None,
         salt_length: int | None = None,
         *,
+        mgf_hash: str | None = None,
         backend: str | Backend = "auto",
         threads: int | None = None,
     ) -> list[bytes]:
         """The signature of each message; a single byte string gives a single one.
 
-        `padding` is "pss" or "pkcs1v15". By default a PSS salt is as long as the hash.
+        `padding` is "pss" or "pkcs1v15". By default `hash` is "sha256", `mgf_hash` is `hash` and a
+        PSS salt is as long as the hash, unless the key's file states its own PSS parameters.
         """
-        code, root = encoding(padding, self.n.bit_length(), hash, salt_length), decryption(self)
+        check_protects(self.n, self.e)
+        code = encoding(padding, self.n.bit_length(), hash, mgf_hash, salt_length, self.pss)
         items, single = as_byte_strings(messages, "messages")
-        results = sign(items, code, root, encryption(self), backend, threads)
+        results = sign(items, code, decryption(self), encryption(self), backend, threads)
         return results[0] if single else results  # type: ignore[return-value]
 
     def save(
@@ -205,7 +214,8 @@ class PrivateKey:
 
         The file gets mode 0600.
         """
-        content = key_forms.private_bytes(self.n, self.e, self.d, self.primes, form, password)
+        numbers = self.n, self.e, self.d, self.primes
+        content = key_forms.private_bytes(*numbers, form, password, self.pss)
         key_forms.write_key(path, content, overwrite=overwrite, private=True)
 
     @cached_property
@@ -215,6 +225,13 @@ class PrivateKey:
     @cached_property
     def _by_crt(self) -> BlockPower:
         return BlockPower.by_crt(self.n, self.d, self.primes)
+
+
+def key_of_primes(e: int, d: int, primes: Iterable[int]) -> PrivateKey:
+    """The key of primes that a search has just tested, which are not tested again."""
+    key, factors = object.__new__(PrivateKey), tuple(primes)
+    vars(key).update(n=math.prod(factors), e=e, d=d, primes=factors)
+    return key
 
 
 def encryption(key: PublicKey | PrivateKey) -> BlockPower:

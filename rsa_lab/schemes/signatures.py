@@ -13,22 +13,12 @@ from rsa_lab.arithmetic.operands import as_integer
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.schemes.blocks import BlockPower
 from rsa_lab.schemes.octets import Octets, as_rows, hash_name, hasher_named, masks, records, split
-
-_NIST = "6086480165030402"
-_OBJECT_IDS = {
-    "sha1": "2b0e03021a",
-    **{
-        name: f"{_NIST}{arc:02x}"
-        for arc, name in enumerate(
-            ("sha256", "sha384", "sha512", "sha224", "sha512_224", "sha512_256"), 1
-        )
-    },
-}
+from rsa_lab.schemes.pss_parameters import HASH_IDS, PssParameters
 
 
 class Pkcs1v15:
     def __init__(self, bits: int, hash: str) -> None:
-        self._hasher, name = hasher_named(hash), bytes.fromhex(_OBJECT_IDS[hash_name(hash)])
+        self._hasher, name = hasher_named(hash), HASH_IDS[hash_name(hash)]
         size, width = self._hasher().digest_size, -(-bits // 8)
         algorithm = bytes([0x30, len(name) + 4, 0x06, len(name), *name, 0x05, 0x00])
         header = bytes([0x30, len(algorithm) + 2 + size, *algorithm, 0x04, size])
@@ -48,13 +38,14 @@ class Pkcs1v15:
 class Pss:
     """The encoding has one bit less than the modulus, and so may be a byte shorter than a block."""
 
-    def __init__(self, bits: int, hash: str, salt_length: int | None) -> None:
-        self._hasher, self._width, self._salt_length = (
-            hasher_named(hash),
-            -(-bits // 8),
-            salt_length,
-        )
+    def __init__(
+        self, bits: int, hash: str, mgf_hash: str, salt_length: int | None, usual_salt: int | None
+    ) -> None:
+        """With no `salt_length`, any matches, and a new one has `usual_salt` or a hash's length."""
+        self._hasher, self._mgf_hasher = hasher_named(hash), hasher_named(mgf_hash)
+        self._width, self._salt_length = -(-bits // 8), salt_length
         self._size = self._hasher().digest_size
+        self._new_salt = next(n for n in (salt_length, usual_salt, self._size) if n is not None)
         self._data = slice(self._width - (bits + 6) // 8, self._width - self._size - 1)
         self._top_mask = 0xFF >> -(bits - 1) % 8
         self._room = self._data.stop - self._data.start
@@ -67,7 +58,7 @@ class Pss:
         return length
 
     def encode(self, messages: Sequence[bytes]) -> bytes:
-        length = self._check_salt(self._size if self._salt_length is None else self._salt_length)
+        length = self._check_salt(self._new_salt)
         salts = [urandom(length) for _ in messages]
         pairs = zip(salts, map(self._salted, messages, salts), strict=True)
         fields = [
@@ -98,21 +89,33 @@ class Pss:
     def _toggled(self, blocks: bytes, count: int) -> Octets:
         """The blocks with their masks put on, or taken off."""
         rows = as_rows(blocks, count).copy()
-        rows[:, self._data] ^= masks(self._hasher, rows[:, self._data.stop : -1], self._room)
+        rows[:, self._data] ^= masks(self._mgf_hasher, rows[:, self._data.stop : -1], self._room)
         rows[:, self._data.start] &= self._top_mask
         return rows
 
 
-def encoding(padding: str, bits: int, hash: str, salt_length: int | None) -> Pkcs1v15 | Pss:
-    if padding == "pss":
-        return Pss(
-            bits, hash, None if salt_length is None else as_integer(salt_length, "salt_length")
-        )
-    if padding != "pkcs1v15":
+def encoding(
+    padding: str,
+    bits: int,
+    hash: str | None,
+    mgf_hash: str | None,
+    salt_length: int | None,
+    stated: PssParameters | None,
+) -> Pkcs1v15 | Pss:
+    """What a key has `stated` fills in the options of PSS, unless another hash is asked for."""
+    if padding not in ("pss", "pkcs1v15"):
         raise ValueError(f"unknown padding {padding!r}: choose from pss, pkcs1v15")
-    if salt_length is not None:
-        raise ValueError("salt_length is for padding='pss' alone")
-    return Pkcs1v15(bits, hash)
+    if hash is None:
+        hash = stated.hash if stated and padding == "pss" else "sha256"
+    if padding == "pkcs1v15":
+        if salt_length is not None or mgf_hash is not None:
+            raise ValueError("salt_length and mgf_hash are for padding='pss' alone")
+        return Pkcs1v15(bits, hash)
+    _, usual_mgf, usual_salt = (
+        stated if stated and stated.hash == hash_name(hash) else (hash, hash, None)
+    )
+    length = None if salt_length is None else as_integer(salt_length, "salt_length")
+    return Pss(bits, hash, usual_mgf if mgf_hash is None else mgf_hash, length, usual_salt)
 
 
 def sign(
@@ -128,8 +131,7 @@ def sign(
     signatures = root.of_bytes(blocks, width, width, backend, threads)
     if power.of_bytes(signatures, width, width, backend, threads) != blocks:
         raise RuntimeError(
-            "a signature failed its check, so none is returned: the key's d does not fit its e, "
-            "or the hardware is faulty"
+            "a signature failed its check, so none is returned: the key or the hardware is faulty"
         )
     return split(signatures, width)
 

@@ -17,6 +17,7 @@ from rsa_lab.cluster.start import Start
 from rsa_lab.cluster.worker import NAP_SECONDS
 from rsa_lab.cluster.world import World, describe_mpi
 from rsa_lab.resources import usable_cpus
+from rsa_lab.schemes.rsa import key_of_primes
 from tests.cluster import tasks
 from tests.cluster.conftest import ranks_and_helpers
 
@@ -120,7 +121,7 @@ def test_ranks_find_the_key_that_one_process_finds(three):
 
 
 def test_a_wrong_result_is_noticed(three):
-    assert not three.run(trials.round_trip, PrivateKey(257, 3, 1), 100, 1, "gmp")[0]
+    assert not three.run(trials.round_trip, key_of_primes(3, 1, [257]), 100, 1, "gmp")[0]
 
 
 def test_mpi_is_described_without_paths_and_without_joining_it():

@@ -12,6 +12,7 @@ from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.schemes.pmkrsa import scheme as pmkrsa
 from rsa_lab.schemes.pmkrsa.layout import HEADER_BYTES, Layout
 from rsa_lab.schemes.pmkrsa.matrix import encrypt_matrix
+from rsa_lab.schemes.rsa import key_of_primes
 
 KEYS = pmkrsa.generate_keys(3, 256, seed=1, backend="gmp")
 PUBLIC = [key.public_key for key in KEYS]
@@ -132,7 +133,7 @@ def test_a_stored_version_1_ciphertext_still_decrypts():
         (KEYS[::-1], "another order"),
         (pmkrsa.generate_keys(3, 256, seed=2, backend="gmp"), "other keys"),
         (KEYS[:2], "needs 3 keys, not 2"),
-        ([PrivateKey(key.n, key.e, key.d + 2) for key in KEYS], "does not decrypt"),
+        ([key_of_primes(key.e, key.d + 2, key.primes) for key in KEYS], "does not decrypt"),
     ],
 )
 def test_wrong_keys_are_an_error(keys, message):

@@ -7,6 +7,7 @@ from cryptography.hazmat.primitives.asymmetric import padding as paddings
 
 from rsa_lab import PrivateKey, generate_key
 from rsa_lab.schemes import signatures
+from rsa_lab.schemes.rsa import key_of_primes
 from tests.vectors import vector_rows
 
 MESSAGES = [b"", b"a", random.Random(0).randbytes(1000)]
@@ -78,7 +79,7 @@ def test_any_salt_length_is_taken_unless_one_is_named(key, length):
 
 def test_a_wrong_signature_is_never_returned(key):
     with pytest.raises(RuntimeError, match="failed its check"):
-        PrivateKey(key.n, key.e, key.d + 2).sign(b"m")
+        key_of_primes(key.e, key.d + 2, key.primes).sign(b"m")
 
 
 def test_mistakes_are_named(key):
@@ -95,3 +96,23 @@ def test_mistakes_are_named(key):
     with pytest.raises(ValueError, match="2 messages and 1 signatures"):
         key.public_key.verify([b"a", b"b"], [b""])
     assert key.sign([]) == key.public_key.verify([], []) == []
+
+
+def test_the_mask_may_have_a_hash_of_its_own(key, tmp_path):
+    key.save(tmp_path / "key")
+    theirs = serialization.load_pem_private_key((tmp_path / "key").read_bytes(), None)
+    scheme = paddings.PSS(paddings.MGF1(hashes.SHA1()), 32), hashes.SHA256()
+    theirs.public_key().verify(key.sign(b"m", mgf_hash="sha1"), b"m", *scheme)
+    signature = theirs.sign(b"m", *scheme)
+    assert key.public_key.verify(b"m", signature, mgf_hash="SHA-1") is True
+    assert key.public_key.verify(b"m", signature) is False
+    with pytest.raises(ValueError, match="'pss' alone"):
+        key.sign(b"m", "pkcs1v15", mgf_hash="sha1")
+
+
+@pytest.mark.parametrize("messages", [[b"m"], b"m"])
+def test_a_batch_of_verdicts_is_not_one_truth_value(key, messages):
+    verdicts = key.public_key.verify(messages, [bytes(128)])
+    assert verdicts == [False]
+    with pytest.raises(TypeError, match="all"):
+        bool(verdicts)

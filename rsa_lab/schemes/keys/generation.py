@@ -10,7 +10,7 @@ from rsa_lab.arithmetic.choice import on_backend
 from rsa_lab.arithmetic.operands import as_integer
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.schemes.keys.primes import ALONE, PrimeSearch, Team, draw, secret_for
-from rsa_lab.schemes.rsa import PrivateKey
+from rsa_lab.schemes.rsa import PrivateKey, key_of_primes
 
 MIN_BITS, MAX_BITS = 16, 16_384
 MAX_KEYS = 4096
@@ -69,7 +69,7 @@ def generate_keys(
         return search.first_primes(count, prime_count, chosen, team)
 
     factors = on_backend(backend, threads, search.job(count * prime_count), find)
-    return [PrivateKey(math.prod(ps), e, private_exponent(e, ps), tuple(ps)) for ps in factors]
+    return [key_of_primes(e, private_exponent(e, ps), ps) for ps in factors]
 
 
 def checked_shape(bits: int, e: int) -> tuple[int, int]:
