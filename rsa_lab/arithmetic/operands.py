@@ -1,4 +1,8 @@
-"""Turn what a caller passes into lists of ints, or say what is wrong with it."""
+"""Turn what a caller passes into lists of ints, or say what is wrong with it.
+
+Another thread may change a caller's list or array at any moment. So each is copied once, before it
+is measured or checked, and only the copy is used.
+"""
 
 import operator
 from collections.abc import Iterable, Mapping, Set
@@ -18,14 +22,30 @@ _NOT_BATCHES = (str, bytes, bytearray, memoryview, Set, Mapping)
 
 def as_integer(value: Any, name: str) -> int:
     """One integer, or a TypeError that names it."""
+    _check_none_hidden(value, name)
     try:
         return operator.index(value)
     except TypeError:
         raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
 
 
+def _check_none_hidden(value: Any, name: str) -> None:
+    """NumPy's conversions would use whatever lies under a masked array's mask."""
+    if isinstance(value, np.ndarray) and np.ma.is_masked(value):
+        raise TypeError(f"{name} has masked items; fill them in or leave them out")
+
+
+def check_labels(*operands: Any) -> None:
+    """We pair items by place and pandas pairs them by label, so the two must agree."""
+    labels = [x.index for x in operands if hasattr(x, "iloc")]
+    if len(labels) > 1 and not all(map(labels[0].equals, labels[1:])):
+        raise TypeError(
+            "the Series have different indexes; align them, or pass .to_numpy() to pair by place"
+        )
+
+
 class Parsed(NamedTuple):
-    """An operand's integers, which may be the caller's own list and must not be changed."""
+    """An operand's integers, in a list that the caller cannot reach."""
 
     values: list[int]
     single: bool
@@ -33,7 +53,18 @@ class Parsed(NamedTuple):
     """The length of the longest."""
 
 
+def snapshot(operand: Any) -> Any:
+    """A copy of a list. Parsing copies every other batch anyway."""
+    return list(operand) if isinstance(operand, list) else operand
+
+
 def parse(operand: Any, name: str) -> Parsed:
+    return _parse(snapshot(operand), name)
+
+
+def _parse(operand: Any, name: str) -> Parsed:
+    if type(operand) is int:
+        return Parsed([operand], True, operand.bit_length())
     if isinstance(operand, list):
         return _parse_list(operand, name)
     if getattr(operand, "ndim", 0) > 1:
@@ -54,10 +85,11 @@ def _parse_list(items: list[Any], name: str) -> Parsed:
         return Parsed(plain[0], False, plain[1])
     with suppress(TypeError):  # Most often they are all ints, and one pass shows it.
         return Parsed(items, False, max(map(int.bit_length, items), default=0))
-    try:
-        items = list(map(operator.index, items))
-    except TypeError:
-        items = [as_integer(item, f"{name}[{i}]") for i, item in enumerate(items)]
+    with suppress(TypeError):
+        if not any(issubclass(kind, np.ndarray) for kind in set(map(type, items))):
+            items = list(map(operator.index, items))
+            return Parsed(items, False, max(map(int.bit_length, items)))
+    items = [as_integer(item, f"{name}[{i}]") for i, item in enumerate(items)]
     return Parsed(items, False, max(map(int.bit_length, items)))
 
 
@@ -67,12 +99,14 @@ def as_ints(operand: Any, name: str) -> tuple[list[int], bool]:
 
 
 def broadcast(**operands: Operand) -> tuple[list[Parsed], int | None]:
-    """Each operand as one or as `count` ints, and `count`: None if all were single."""
-    parsed = {name: parse(operand, name) for name, operand in operands.items()}
+    """Each `snapshot` as one or as `count` ints, and `count`: None if all were single."""
+    parsed = {name: _parse(operand, name) for name, operand in operands.items()}
     lengths = {name: len(each.values) for name, each in parsed.items() if not each.single}
     if len(set(lengths.values())) > 1:
         sizes = ", ".join(f"{name} has {length}" for name, length in lengths.items())
         raise ValueError(f"operands must have equally many items: {sizes}")
+    if len(lengths) > 1:
+        check_labels(*operands.values())
     return list(parsed.values()), next(iter(lengths.values()), None)
 
 
@@ -103,16 +137,33 @@ def as_moduli(modulus: Any, count: int | None) -> tuple[list[int], int]:
     if min(moduli, default=1) < 1:
         index = next(i for i, n in enumerate(moduli) if n < 1)
         raise ValueError(f"modulus{'' if parsed.single else [index]} must be positive")
-    distinct = list(moduli) if len(set(moduli)) > 1 else moduli[:1] or [1]
+    distinct = moduli if len(set(moduli)) > 1 else moduli[:1] or [1]
     return distinct, len(moduli) if count is None else count
+
+
+def as_array(given: Any, name: str) -> NDArray[Any]:
+    """A copy as an array of bools or of integers. Its dtype is object if no other holds them."""
+    given = snapshot(given)
+    _check_none_hidden(given, name)
+    array = np.asarray(given)
+    if array.ndim > 1 and isinstance(given, list | tuple):
+        for row in given:
+            _check_none_hidden(row, name)
+    if array.dtype.kind in "biu":  # Unlike `copy`, `tobytes` keeps the GIL throughout.
+        return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
+    if array.dtype.kind in "fO":  # NumPy makes floats of a list such as [1, 2**63].
+        items = (boxed := np.array(given, object)).ravel().tolist()
+        if items and all(isinstance(item, bool | np.bool_) for item in items):
+            return boxed.astype(bool)
+        with suppress(TypeError):
+            return np.array(_parse_list(items, name).values, object).reshape(boxed.shape)
+    raise TypeError(f"{name} must be given as integers or bools, not as {array.dtype}")
 
 
 def as_mask(mask: Any, count: int) -> NDArray[np.bool_]:
     """A truth value, or one for each item. 0 and 1 will do, as the bits of a scalar come so."""
-    given = np.asarray(mask)
-    if (given.dtype != bool and not (given.dtype.kind in "iu" or not given.size)) or (
-        given != given.astype(bool)
-    ).any():
+    given = as_array(mask, "mask")
+    if given.dtype != bool and (given != given.astype(bool)).any():
         raise TypeError("mask must hold True and False, or 1 and 0")
     if given.shape not in ((), (count,)):
         raise ValueError(f"mask must have an item for each of {count}, not the shape {given.shape}")
@@ -123,10 +174,10 @@ def as_places(places: Any, count: int) -> tuple[NDArray[np.intp], bool]:
     """The indices that a subscript names, as NumPy reads it, and whether it was a single one."""
     if isinstance(places, slice):
         return np.arange(*places.indices(count)), False
-    given = np.asarray(places)
+    given = as_array(places, "an index")
     if given.dtype == bool and given.ndim == 1:
         return np.flatnonzero(as_mask(given, count)), False
-    if given.ndim > 1 or (given.size and given.dtype.kind not in "iu"):
+    if given.ndim > 1 or given.dtype == bool:
         raise TypeError("an index must be an integer, a slice, a list of integers or a mask")
     if (outside := (given < -count) | (given >= count)).any():
         raise IndexError(f"index {given[outside].flat[0]} is outside an array of {count}")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import SupportsIndex, TypeAlias, TypeVar, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from rsa_lab.arithmetic.choice import FAILURES, as_chosen, on_backend, rest_or_raise
 from rsa_lab.arithmetic.elements import moved, operand_in
@@ -12,14 +12,16 @@ from rsa_lab.arithmetic.job import MAX_POWER_BITS, Job
 from rsa_lab.arithmetic.limbs import pack_bytes, unpack_bytes
 from rsa_lab.arithmetic.operands import (
     Operand,
+    as_array,
     as_integer,
     as_mask,
     as_moduli,
     as_places,
+    check_labels,
     for_each_item,
     parse,
 )
-from rsa_lab.arithmetic.operations import user_limbs
+from rsa_lab.arithmetic.operations import numpy_functions, user_limbs
 from rsa_lab.arithmetic.operations.multi_power import multi_power, products_of_runs
 from rsa_lab.arithmetic.operations.powers import powers, without_negatives
 from rsa_lab.arithmetic.primitives import Multiply, Power, Primitive
@@ -105,6 +107,7 @@ class Residues:
     ) -> None:
         numbers, single, _ = parse(values, "values")
         moduli, count = as_moduli(modulus, None if single else len(numbers))
+        check_labels(values, modulus)
         numbers = numbers * count if single else numbers
         self._storage = _Storage.filled(
             moduli, count, backend, threads, lambda ring: ring.from_ints(numbers)
@@ -141,7 +144,9 @@ class Residues:
         threads: int | None = None,
     ) -> "Residues":
         """The residues of rows of 32-bit limbs, least significant first."""
-        if (rows := np.asarray(array)).dtype != np.uint32 or rows.ndim != 2 or not rows.size:
+        rows = as_array(array, "limbs")
+        check_labels(array, modulus)
+        if rows.dtype != np.uint32 or rows.ndim != 2 or not rows.size:
             return cls(user_limbs.from_limbs(rows), modulus, backend, threads)
         width = 4 * rows.shape[1]
         return cls.from_bytes(unpack_bytes(rows, width), width, modulus, backend, threads)
@@ -189,6 +194,29 @@ class Residues:
 
     def __iter__(self) -> Iterator[int]:
         return iter(self.tolist())
+
+    def __bool__(self) -> bool:
+        raise TypeError("Residues are not one truth value; use (x != 0).all() or .any(), or len(x)")
+
+    def __contains__(self, value: SupportsIndex) -> bool:
+        return bool((self == as_integer(value, "the value sought")).any())
+
+    def __array__(
+        self, dtype: DTypeLike | None = None, copy: bool | None = None
+    ) -> NDArray[np.generic]:
+        if copy is False:
+            raise ValueError("NumPy cannot hold Residues without copying them")
+        return numpy_functions.exact_array(self.tolist(), dtype)
+
+    def __array_function__(
+        self, function: Callable[..., object], types: object, args: object, options: object
+    ) -> object:
+        return numpy_functions.apply(self, function, args, options)
+
+    @property
+    def _data(self) -> "Residues":
+        """What a masked array on the left of == compares with. Else it would ignore the modulus."""
+        return self
 
     @overload
     def __getitem__(self, places: int) -> int: ...
@@ -249,19 +277,17 @@ class Residues:
         return self._result(lambda ring, batch: (ring, powers(ring, batch, exponents)))
 
     def __eq__(self, other: object) -> NDArray[np.bool_]:  # type: ignore[override]
-        try:
-            difference = self - other  # type: ignore[operator]
-        except TypeError:
-            return NotImplemented
+        """Item by item. NotImplemented would make Python answer with a single False."""
+        difference = self - other  # type: ignore[operator]
         return difference._storage.run(lambda ring, batch: ring.are_zero(batch))
 
     def __ne__(self, other: object) -> NDArray[np.bool_]:  # type: ignore[override]
-        equal = self.__eq__(other)
-        return equal if equal is NotImplemented else ~equal
+        return ~(self == other)
 
     def where(self, mask: ArrayLike, other: Other) -> "Residues":
         """This array's items where `mask` holds, and the other's elsewhere."""
         own = as_mask(mask, len(self))
+        check_labels(mask, other)
         return self._with(other, lambda ring, a, b: ring.where(own, a, ring.repeated(b, len(a))))
 
     def sum(self) -> int:
@@ -280,6 +306,11 @@ class Residues:
         return self._total(
             "multi_power", lambda ring, x: multi_power(ring, *without_negatives(ring, x, values))
         )
+
+    def _like(self, values: list[int], moduli: list[int]) -> "Residues":
+        """Another array that lives where this one does."""
+        backend = self._storage.at[0].backend
+        return Residues(values, moduli, "auto" if self._storage.auto else backend, backend.threads)
 
     def _items(self, indices: NDArray[np.intp]) -> list[int]:
         return self._storage.run(lambda ring, batch: ring.to_ints(ring.take(batch, indices)))

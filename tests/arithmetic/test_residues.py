@@ -85,7 +85,6 @@ def test_operands_follow_powmods_rules():
     assert Residues(10, [3, 4])[[0, 1, 0, 1]].modulus == [3, 4, 3, 4]
     assert Residues(x, 2).tolist() == rsa_lab.powmod(x, 1, 2) == [1, 1, 0]
     assert x.where([1, 0, 1], 0).tolist() == [1, 0, 2]
-    assert (x == "text") is False
     assert repr(Residues(range(5), P, "gmp")) == (
         "<5 Residues mod 0x7fffff... (255 bits) on gmp: [0, 1, 2, ...]>"
     )

@@ -1,8 +1,8 @@
 """`auto`'s short cut to gmpy2, for batches so cheap that checking them would add a tenth or more.
 
-A sample stands for the whole job, and gmpy2 gets the caller's own lists. It refuses what is not an
-integer, a zero modulus and a missing inverse. On that or any other doubt the answer here is None,
-and the usual path computes the job or names the cause.
+A sample stands for the whole job, and gmpy2 gets the snapshots of the lists unchecked. It refuses
+what is not an integer, a zero modulus and a missing inverse. On that or any other doubt the answer
+here is None, and the usual path computes the job or names the cause.
 """
 
 import operator

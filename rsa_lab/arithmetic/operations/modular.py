@@ -9,7 +9,7 @@ from rsa_lab.arithmetic.choice import as_chosen, on_backend
 from rsa_lab.arithmetic.chunks import in_chunks
 from rsa_lab.arithmetic.job import Job, Reduction
 from rsa_lab.arithmetic.limbs import reduced
-from rsa_lab.arithmetic.operands import Operand, broadcast, check_product_limit
+from rsa_lab.arithmetic.operands import Operand, broadcast, check_product_limit, snapshot
 from rsa_lab.arithmetic.operations import direct
 from rsa_lab.arithmetic.operations.powers import (
     least_alike,
@@ -65,6 +65,7 @@ def powmod(
     `backend` is "cpu", "cuda", "gmp", "textbook" or "auto". `reduction` is "montgomery" (odd moduli
     only), "barrett" or "auto". `threads` defaults to the CPUs that this process may use.
     """
+    base, exponent, modulus = snapshot(base), snapshot(exponent), snapshot(modulus)
     if backend == reduction == "auto" and (done := direct.powmod(base, exponent, modulus, threads)):
         return done
     operands, given = broadcast(base=base, exponent=exponent, modulus=modulus)
@@ -104,6 +105,7 @@ def mulmod(
     threads: int | None = None,
 ) -> int | Ints:
     """a * b % modulus, item by item. Operands, options and result are as for `powmod`."""
+    a, b, modulus = snapshot(a), snapshot(b), snapshot(modulus)
     if backend == reduction == "auto" and (done := direct.mulmod(a, b, modulus, threads)):
         return done
     operands, given = broadcast(a=a, b=b, modulus=modulus)

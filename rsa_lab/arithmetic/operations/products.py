@@ -5,7 +5,7 @@ from typing import overload
 
 from rsa_lab.arithmetic.choice import as_chosen
 from rsa_lab.arithmetic.job import Job
-from rsa_lab.arithmetic.operands import Operand, broadcast, check_product_limit
+from rsa_lab.arithmetic.operands import Operand, broadcast, check_product_limit, snapshot
 from rsa_lab.arithmetic.operations import direct
 from rsa_lab.arithmetic.ring import Backend, Choice
 
@@ -25,6 +25,7 @@ def multiply(
 
     Operands, options and result are as for `powmod`.
     """
+    a, b = snapshot(a), snapshot(b)
     if backend == "auto" and (done := direct.multiply(a, b, threads)):
         return done
     (left, right), count = broadcast(a=a, b=b)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rsa_lab.arithmetic.limbs import limb_count, pack_ints, unpack_ints
-from rsa_lab.arithmetic.operands import Operand, as_integer, as_ints
+from rsa_lab.arithmetic.operands import Operand, as_array, as_integer, as_ints
 
 
 def to_limbs(values: Operand, *, limbs: int | None = None, limb_bits: int = 32) -> NDArray[Any]:
@@ -16,7 +16,8 @@ def to_limbs(values: Operand, *, limbs: int | None = None, limb_bits: int = 32) 
     value needs. The array is uint32 for `limb_bits` of up to 32, and uint64 for up to 64.
     """
     numbers, single = as_ints(values, "values")
-    dtype = _limb_type(limb_bits)
+    limb_bits = _limb_bits(limb_bits)
+    dtype = np.dtype(np.uint32 if limb_bits <= 32 else np.uint64)
     longest = max(map(int.bit_length, numbers), default=0)
     limbs = max(1, -(-longest // limb_bits)) if limbs is None else as_integer(limbs, "limbs")
     if limbs < 1:
@@ -42,12 +43,13 @@ def to_limbs(values: Operand, *, limbs: int | None = None, limb_bits: int = 32) 
 
 def from_limbs(array: ArrayLike, *, limb_bits: int = 32) -> int | list[int]:
     """The inverse of `to_limbs`: a list of ints, or an int for an array of one dimension."""
-    _limb_type(limb_bits)
-    given = np.asarray(array)
-    if given.dtype.kind not in "iu" or given.ndim not in (1, 2):
+    given, limb_bits = as_array(array, "limbs"), _limb_bits(limb_bits)
+    if given.dtype == bool or given.ndim not in (1, 2):
         raise TypeError(
             f"limbs must be integers in one or two dimensions, not {given.dtype} in {given.ndim}"
         )
+    if given.shape == (0,) and given.dtype == object:
+        return []  # An empty list is a batch of no rows.
     if (outside := (given < 0) | (given >= 1 << limb_bits)).any():
         where = tuple(np.argwhere(outside)[0].tolist())
         raise ValueError(
@@ -64,7 +66,7 @@ def from_limbs(array: ArrayLike, *, limb_bits: int = 32) -> int | list[int]:
     return numbers[0] if given.ndim == 1 else numbers
 
 
-def _limb_type(limb_bits: int) -> np.dtype[Any]:
-    if not 1 <= as_integer(limb_bits, "limb_bits") <= 64:
+def _limb_bits(limb_bits: int) -> int:
+    if not 1 <= (limb_bits := as_integer(limb_bits, "limb_bits")) <= 64:
         raise ValueError(f"limb_bits must be from 1 to 64, not {limb_bits}")
-    return np.dtype(np.uint32 if limb_bits <= 32 else np.uint64)
+    return limb_bits
