@@ -1,7 +1,9 @@
 """Encrypt or decrypt a file, in this process or across ranks. The result is the same either way."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from rsa_lab.cluster.world import World
 from rsa_lab.errors import BackendUnavailable
 from rsa_lab.schemes import container
 from rsa_lab.schemes.container import Blockwise, Progress
+from rsa_lab.schemes.key_checks import check_protects
 from rsa_lab.schemes.rsa import PrivateKey, PublicKey
 
 MAX_ROUND_BYTES = 64 << 20
@@ -39,9 +42,14 @@ class FileJob:
         overwrite: bool = False,
         progress: Progress = lambda _: None,
     ) -> None:
-        """Make `target`, whole or not at all. With no `ranks`, MPI is not needed."""
+        """Make `target`, whole or not at all. With no `ranks`, MPI is not needed.
+
+        A plaintext has mode 0600 from its first byte, whatever file it replaces.
+        """
         size = self._checked_size(ranks)
-        with draft_of(target, overwrite=overwrite) as draft:
+        with draft_of(
+            target, overwrite=overwrite, private=isinstance(self.key, PrivateKey)
+        ) as draft:
             if ranks is None:
                 self._stream(self._cipher(size, self.threads), draft, progress)
                 return
@@ -57,6 +65,8 @@ class FileJob:
     def _checked_size(self, ranks: int | None) -> int:
         """The size of the input, after every check that can be made before the work."""
         container.capacity(self.key)
+        if isinstance(self.key, PublicKey):
+            check_protects(self.key.n, self.key.e)
         size = self.source.stat().st_size
         if not (self.source.is_file() or self.source.is_dir()):
             if ranks is not None:
@@ -76,7 +86,8 @@ class FileJob:
         convert: Callable[..., Any] = (
             container.read if isinstance(self.key, PrivateKey) else container.write
         )
-        with self.source.open("rb") as source, draft.open("wb") as target:
+        private = partial(os.open, mode=0o600)  # A late rank may make a removed draft again.
+        with self.source.open("rb") as source, open(draft, "wb", opener=private) as target:
             convert(source, target, self.key, cipher, progress)
 
 

@@ -1,10 +1,11 @@
 import os
 import random
 import stat
+from functools import partial
 
 import pytest
 
-from rsa_lab import generate_key
+from rsa_lab import PublicKey, generate_key
 from rsa_lab.atomic import draft_of
 from rsa_lab.cluster import trials
 from rsa_lab.cluster.errors import RankFailed
@@ -92,6 +93,29 @@ def test_replacing_a_file_keeps_its_mode_and_the_links_to_it(tmp_path):
         draft.write_text("new")
     assert (tmp_path / "real").read_text() == "new"
     assert stat.S_IMODE((tmp_path / "real").stat().st_mode) == 0o640
+
+
+@pytest.mark.parametrize(("ranks", "replacing"), [(None, False), (None, True), (2, True)])
+def test_a_plaintext_and_its_draft_are_private(tmp_path, request, ranks, replacing):
+    def note_modes(_):
+        modes.update(stat.S_IMODE(path.stat().st_mode) for path in tmp_path.glob(".*.partial"))
+
+    if ranks:
+        request.getfixturevalue("mpi")
+    request.addfinalizer(partial(os.umask, os.umask(0)))
+    sealed, out, modes = encrypted_file(tmp_path, 5000), tmp_path / "out", set()
+    if replacing:
+        out.touch(0o666)
+    FileJob(KEY, sealed, SmallChunks()).run(out, ranks=ranks, overwrite=True, progress=note_modes)
+    assert modes == {stat.S_IMODE(out.stat().st_mode)} == {0o600}
+    assert stat.S_IMODE(sealed.stat().st_mode) == 0o666
+
+
+def test_a_weak_key_is_refused_before_any_rank_starts(tmp_path):
+    (tmp_path / "plain").touch()
+    with pytest.raises(ValueError, match="has a factor"):
+        FileJob(PublicKey(3 * KEY.n, KEY.e), tmp_path / "plain").run(tmp_path / "out", ranks=10**6)
+    assert names(tmp_path) == ["plain"]
 
 
 def test_only_a_regular_file_is_ever_replaced(tmp_path):
