@@ -107,10 +107,7 @@ def test_damage_gives_the_right_value_or_a_clear_error(make, tries, tmp_path):
         damaged = mutated(data, header_bytes, source)
         tracemalloc.start()
         try:
-            found = read(damaged)
-            # PMKRSA has no digest, so a forged length can lay bare the zeros that pad its text.
-            forged = make is pmkrsa_ciphertext and damaged[header_bytes:] == data[header_bytes:]
-            assert (found.rstrip(b"\0") if forged else found) == value
+            assert read(damaged) == value
         except ValueError as error:
             complaints.append(str(error))
         finally:

@@ -1,5 +1,7 @@
+import hashlib
 import math
 import random
+import zlib
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,7 +30,7 @@ def round_trip(data, keys, **options):
 def halves(ciphertext, keys):
     """(key, C*, C_R) for each chunk, read as the manual describes and by no code of ours."""
     rows, width = len(keys), int.from_bytes(ciphertext[16:20])
-    body = ciphertext[48:]
+    body = ciphertext[80:]
     values = [int.from_bytes(body[at : at + width]) for at in range(0, len(body), width)]
     for column in range(0, len(values), 2 * rows):
         for row, key in enumerate(keys):
@@ -114,17 +116,77 @@ def test_any_buffer_is_taken_as_its_bytes():
         assert round_trip(data, KEYS) == bytes(data)
 
 
+SAMPLE_KEYS = [
+    PrivateKey(13284901375519775773, 65537, 870024515500958193, (3872056511, 3430967843)),
+    PrivateKey(10317694832227035317, 65537, 2455051536313883393, (3896069557, 2648231681)),
+]
+
+
 def test_a_stored_version_1_ciphertext_still_decrypts():
-    keys = [
-        PrivateKey(13284901375519775773, 65537, 870024515500958193, (3872056511, 3430967843)),
-        PrivateKey(10317694832227035317, 65537, 2455051536313883393, (3896069557, 2648231681)),
-    ]
     sample = bytes.fromhex(
         "504d4b5253410001000000020000000400000008000000000000000bf16bb25c6c388a4da310dcc2f132f8c1"
         "44636f205870560c7b5ca8f6147f63ed337ad2c8a91d49e252f3e8ac157c273f644b45603a53872c2573fdfa"
         "0000000000000000ad5cf6d8533a7bb74f876874dbbbcf5b"
     )
-    assert pmkrsa.decrypt(sample, keys) == b"\0version 1\0"
+    assert pmkrsa.decrypt(sample, SAMPLE_KEYS) == b"\0version 1\0"
+
+
+def test_a_stored_version_2_ciphertext_still_decrypts():
+    sample = bytes.fromhex(
+        "504d4b5253410002000000020000000400000008000000000000000bf16bb25c6c388a4da310dcc2f132f8c1"
+        "1e025040bd15d49e408563e66956d72fdcae20d4c529037e27f8e7de54aad00dcf79e9022985c8ec2155d927"
+        "86adc9547ba92fae59926eaa08880d853867ce29ec166a1fa5abe34dce02bb1e000000000000000003c0e4cb"
+        "ee39401c84d30fd9918e37ae"
+    )
+    assert pmkrsa.decrypt(sample, SAMPLE_KEYS) == b"\0version 2\0"
+
+
+def test_the_digest_is_one_that_an_outsider_could_compute():
+    ciphertext = pmkrsa.encrypt(TEXT, PUBLIC)
+    assert ciphertext[48:80] == hashlib.sha256(ciphertext[:48] + ciphertext[80:]).digest()
+
+
+def with_field(ciphertext, at, field):
+    fields = ciphertext[:at] + field + ciphertext[at + len(field) : 44]
+    return fields + zlib.crc32(fields).to_bytes(4) + ciphertext[48:]
+
+
+def test_damage_that_leaves_every_chunk_valid_is_an_error():
+    ciphertext, other = (pmkrsa.encrypt(data, PUBLIC) for data in (TEXT[:90], TEXT[90:180]))
+    head, a, b = ciphertext[:80], ciphertext[80:272], ciphertext[272:]
+    doubled = int.from_bytes(a[:32]) * pow(2, KEYS[0].e, KEYS[0].n) % KEYS[0].n
+    for damaged in [
+        head + b + a,
+        head + a + a,
+        head + bytes(32) + a[32:] + b,
+        head + a[96:128] + a[32:] + b,
+        head + doubled.to_bytes(32) + a[32:] + b,
+        head + a + other[272:],
+        head + other[80:],
+        with_field(ciphertext, 20, (91).to_bytes(8)),
+        with_field(ciphertext, 12, (17).to_bytes(4)),
+        with_field(head + a, 20, (48).to_bytes(8)),
+    ]:
+        with pytest.raises(ValueError, match="does not match its digest"):
+            pmkrsa.decrypt(damaged, KEYS)
+
+
+@pytest.mark.parametrize("length", [0, 1, 90])
+def test_another_version_number_does_not_slip_past_the_digest(length):
+    ciphertext = pmkrsa.encrypt(TEXT[:length], PUBLIC)
+    for version, complaint in [(0, "version 0"), (1, "too long"), (3, "version 3")]:
+        with pytest.raises(ValueError, match=complaint):
+            pmkrsa.decrypt(with_field(ciphertext, 6, version.to_bytes(2)), KEYS)
+
+
+def test_every_toy_key_that_we_make_is_taken():
+    for bits in (16, 17, 24, 40, 255):
+        assert round_trip(b"toy", pmkrsa.generate_keys(60, bits, seed=1, backend="gmp")) == b"toy"
+
+
+def test_what_was_encrypted_for_a_weak_key_still_decrypts():
+    weak = PrivateKey(KEYS[0].n, 1, 1)
+    assert pmkrsa.decrypt(pmkrsa.encrypt_as_published(TEXT, [weak.public_key]), [weak]) == TEXT
 
 
 @pytest.mark.parametrize(
@@ -161,7 +223,7 @@ def test_a_flipped_bit_anywhere_is_an_error():
 
 @on_every_backend
 def test_a_zeroed_body_is_an_error(backend):
-    ciphertext = pmkrsa.encrypt(TEXT, PUBLIC)
+    ciphertext = pmkrsa.encrypt_as_published(TEXT, PUBLIC)
     with pytest.raises(ValueError, match="damaged"):
         pmkrsa.decrypt(
             ciphertext[:HEADER_BYTES].ljust(len(ciphertext), b"\0"), KEYS, backend=backend
@@ -169,7 +231,7 @@ def test_a_zeroed_body_is_an_error(backend):
 
 
 def test_a_header_that_would_drop_plaintext_is_an_error():
-    ciphertext = pmkrsa.encrypt(b"abc", PUBLIC)
+    ciphertext = pmkrsa.encrypt_as_published(b"abc", PUBLIC)
     shortened = replace(Layout.read(ciphertext), plaintext_bytes=2).header()
     with pytest.raises(ValueError, match="damaged"):
         pmkrsa.decrypt(shortened + ciphertext[HEADER_BYTES:], KEYS)
@@ -180,6 +242,12 @@ def test_a_header_that_would_drop_plaintext_is_an_error():
     [
         ("text", PUBLIC, TypeError, "data must be bytes, not str"),
         (5, PUBLIC, TypeError, "data must be bytes, not int"),
+        (np.array([b"a", b"bc"]), PUBLIC, TypeError, "trailing zero"),
+        (np.array([b"a"], object), PUBLIC, TypeError, "data must be bytes"),
+        (b"", [PUBLIC[0], PublicKey(KEYS[1].n, 2)], ValueError, r"public_keys\[1\].*e is even"),
+        (b"", [PublicKey(257 * 263, 1)], ValueError, "e is 1"),
+        (b"", [PublicKey(65537, 3)], ValueError, "n is prime"),
+        (b"", [PublicKey(3 * KEYS[0].n, 65537)], ValueError, "has a factor"),
         (b"", [], ValueError, "at least one key"),
         (b"", PUBLIC[0], TypeError, "a list of PublicKey"),
         (b"", KEYS, TypeError, r"public_keys\[0\] must be a PublicKey"),

@@ -9,9 +9,10 @@ from typing import Self
 
 from rsa_lab.schemes.rsa import PublicKey
 
-MAGIC, VERSION = b"PMKRSA", 1
+MAGIC, VERSION = b"PMKRSA", 2
 _FIELDS = struct.Struct(">6sHIIIQ16s")
 HEADER_BYTES = _FIELDS.size + 4
+DIGEST_BYTES = 32
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Layout:
     """Chunk t of the plaintext lies in row t mod `rows`, and each row has its own key.
 
     After the header come the columns, each as its `rows` values of C*, then its `rows` of C_R.
+    Version 1 is that alone, as in the paper. Version 2 puts a SHA-256 of both between them, which
+    tells an outsider nothing, since anyone can compute it.
     """
 
     rows: int
@@ -26,6 +29,7 @@ class Layout:
     value_bytes: int
     plaintext_bytes: int
     keys_digest: bytes
+    version: int = VERSION
 
     @classmethod
     def plan(cls, plaintext_bytes: int, keys: Sequence[PublicKey]) -> Self:
@@ -42,12 +46,13 @@ class Layout:
             raise ValueError("this is not a PMKRSA ciphertext")
         if len(ciphertext) < HEADER_BYTES:
             raise ValueError("the ciphertext is truncated: it ends inside its header")
-        _, version, *fields = _FIELDS.unpack_from(ciphertext)
-        if version != VERSION:
+        _, version, rows, chunk, value, plaintext, keys_digest = _FIELDS.unpack_from(ciphertext)
+        layout = cls(rows, chunk, value, plaintext, keys_digest, version)
+        if not 1 <= version <= VERSION:
             raise ValueError(
-                f"the ciphertext has format version {version}, and this rsa-lab reads {VERSION}"
+                f"the ciphertext has format version {version}, and this rsa-lab reads 1 to "
+                f"{VERSION}"
             )
-        layout = cls(*fields)
         if (
             layout.header() != ciphertext[:HEADER_BYTES]
             or not layout.rows
@@ -63,8 +68,20 @@ class Layout:
         return layout
 
     def header(self) -> bytes:
-        fields = _FIELDS.pack(MAGIC, VERSION, *astuple(self))
+        fields = _FIELDS.pack(MAGIC, self.version, *astuple(self)[:-1])
         return fields + zlib.crc32(fields).to_bytes(4)
+
+    def digest(self, ciphertext: bytes | memoryview) -> bytes:
+        """What belongs between the header and the columns."""
+        if self.version == 1:
+            return b""
+        digest = hashlib.sha256(self.header())
+        digest.update(memoryview(ciphertext)[self.columns_start :])
+        return digest.digest()
+
+    @property
+    def columns_start(self) -> int:
+        return HEADER_BYTES + (DIGEST_BYTES if self.version > 1 else 0)
 
     @property
     def columns(self) -> int:
@@ -77,4 +94,4 @@ class Layout:
 
     @property
     def ciphertext_bytes(self) -> int:
-        return HEADER_BYTES + self.values * self.value_bytes
+        return self.columns_start + self.values * self.value_bytes

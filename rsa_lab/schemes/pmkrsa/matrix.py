@@ -37,7 +37,7 @@ def encrypt_matrix(
     backend: str | Backend,
     threads: int | None = None,
 ) -> bytes:
-    """The header and both halves of every chunk. Zeros fill the last column."""
+    """The header, any digest, and both halves of every chunk. Zeros fill the last column."""
     n, e = max(key.n for key in keys), max(key.e for key in keys)
     job = power_job(n.bit_length(), layout.values, e.bit_length(), layout.rows, 0)
     return as_chosen(backend, threads, job, partial(_encrypt, data, keys, layout))
@@ -60,9 +60,11 @@ def _encrypt(
         return halves[by_column].power(exponents)
 
     ciphertext = io.BytesIO()
-    ciphertext.write(layout.header())
+    ciphertext.write(layout.header().ljust(layout.columns_start, b"\0"))
     for values in in_chunks(start, layout.columns, _columns_at_a_time(layout, chosen.backend)):
         ciphertext.write(values.to_bytes(layout.value_bytes))
+    with ciphertext.getbuffer() as whole:
+        whole[HEADER_BYTES : layout.columns_start] = layout.digest(whole)
     return ciphertext.getvalue()
 
 
@@ -71,7 +73,8 @@ def decrypt_matrix(
 ) -> bytes:
     """The plaintext: both roots of every chunk, then one batched inversion of the blinds."""
     ring = chosen.backend.make_ring([key.n for key in keys], "auto")
-    body, column_bytes = memoryview(ciphertext)[HEADER_BYTES:], 2 * layout.rows * layout.value_bytes
+    body = memoryview(ciphertext)[layout.columns_start :]
+    column_bytes = 2 * layout.rows * layout.value_bytes
     ring, crt = bound(chosen, ring, ring.crt([k.primes for k in keys]) if crt_ways(keys) else None)
     exponents = [e for key in keys for e in decryption(key, crt=bool(crt)).exponents]
 

@@ -4,16 +4,21 @@ PMKRSA is insecure: anyone can divide the blinding out, which leaves textbook RS
 be measured and studied. To protect data, use OAEP or `rsa-lab encrypt`.
 """
 
+from array import array
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
+
 from rsa_lab.arithmetic.choice import as_chosen
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.schemes.blocks import power_job
+from rsa_lab.schemes.key_checks import check_protects
 from rsa_lab.schemes.keys import generation
-from rsa_lab.schemes.pmkrsa.layout import Layout
+from rsa_lab.schemes.octets import as_bytes
+from rsa_lab.schemes.pmkrsa.layout import HEADER_BYTES, Layout
 from rsa_lab.schemes.pmkrsa.matrix import crt_ways, decrypt_matrix, encrypt_matrix
 from rsa_lab.schemes.rsa import PrivateKey, PublicKey
 
@@ -45,8 +50,18 @@ def encrypt(
     threads: int | None = None,
 ) -> bytes:
     """Any bytes, blinded afresh and encrypted: about four times as long. This is insecure."""
-    view, keys = _as_bytes(data, "data"), _as_keys(public_keys, PublicKey, "public_keys")
-    return encrypt_matrix(view, keys, Layout.plan(len(view), keys), backend, threads)
+    content, keys = _as_bytes(data, "data"), _as_keys(public_keys, PublicKey, "public_keys")
+    for index, key in enumerate(keys):
+        check_protects(key.n, key.e, f"public_keys[{index}]")
+    return encrypt_matrix(content, keys, Layout.plan(len(content), keys), backend, threads)
+
+
+def encrypt_as_published(
+    data: bytes, public_keys: list[PublicKey], *, backend: str | Backend = "auto"
+) -> bytes:
+    """The paper's scheme alone, to time and to attack: format 1, which has no digest."""
+    layout = replace(Layout.plan(len(data), public_keys), version=1)
+    return encrypt_matrix(data, public_keys, layout, backend)
 
 
 def decrypt(
@@ -58,27 +73,30 @@ def decrypt(
 ) -> bytes:
     """The bytes that `encrypt` was given, from the same keys in the same order.
 
-    Wrong keys and a truncated or damaged ciphertext are a ValueError. Forgery is not detected.
+    Wrong keys and a truncated or damaged ciphertext are a ValueError. Nothing shows who made a
+    ciphertext: anyone with the public keys can write a valid one.
     """
-    view, private = _as_bytes(ciphertext, "ciphertext"), _as_keys(keys, PrivateKey, "keys")
-    layout = Layout.read(view)
+    content, private = _as_bytes(ciphertext, "ciphertext"), _as_keys(keys, PrivateKey, "keys")
+    layout = Layout.read(content)
+    if content[HEADER_BYTES : layout.columns_start] != layout.digest(content):
+        raise ValueError("the ciphertext is damaged: it does not match its digest")
     if layout.rows != len(private):
         raise ValueError(f"the ciphertext needs {layout.rows} keys, not {len(private)}")
     expected = Layout.plan(layout.plaintext_bytes, [key.public_key for key in private])
-    if layout != replace(expected, chunk_bytes=layout.chunk_bytes):
+    if layout != replace(expected, chunk_bytes=layout.chunk_bytes, version=layout.version):
         raise ValueError("the ciphertext was made for other keys, or for these in another order")
     ways = crt_ways(private)
     bits = max(max(key.primes) if ways else key.n for key in private).bit_length()
     job = power_job(bits, layout.values, bits, layout.rows, ways)
-    return as_chosen(backend, threads, job, partial(decrypt_matrix, view, private, layout))
+    return as_chosen(backend, threads, job, partial(decrypt_matrix, content, private, layout))
 
 
-def _as_bytes(data: Any, name: str) -> memoryview:
-    try:
-        view = memoryview(data)
-    except TypeError:
-        raise TypeError(f"{name} must be bytes, not {type(data).__name__}") from None
-    return view.cast("B") if view.c_contiguous and view.nbytes else memoryview(view.tobytes())
+def _as_bytes(data: Any, name: str) -> bytes:
+    """Here there are no batches, so an array of numbers can only mean its bytes."""
+    numbers = isinstance(data, array) or (
+        isinstance(data, np.ndarray) and data.dtype.kind in "biufc"
+    )
+    return as_bytes(memoryview(data) if numbers else data, name)
 
 
 def _as_keys(keys: Iterable[_Key], kind: type[_Key], name: str) -> list[_Key]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from rsa_lab.schemes.pmkrsa.layout import HEADER_BYTES, Layout
+from rsa_lab.schemes.pmkrsa.layout import Layout
 
 
 def halves(ciphertext: bytes, chunk: int = 0) -> tuple[int, int]:
@@ -23,5 +23,6 @@ def with_halves(ciphertext: bytes, star: int, blind: int, chunk: int = 0) -> byt
 def _places(layout: Layout, chunk: int) -> Iterable[slice]:
     column, row = divmod(chunk, layout.rows)
     for half in (0, 1):
-        start = HEADER_BYTES + ((2 * column + half) * layout.rows + row) * layout.value_bytes
+        place = (2 * column + half) * layout.rows + row
+        start = layout.columns_start + place * layout.value_bytes
         yield slice(start, start + layout.value_bytes)

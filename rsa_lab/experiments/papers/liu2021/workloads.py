@@ -28,7 +28,7 @@ def row_keys(count: int, bits: int, seed: int) -> list[PrivateKey]:
 def expansion(keys: list[PrivateKey], chunk_bytes: int, data: bytes) -> float:
     """The ciphertext's length over the data's with chunks of that size; NaN if it is lost."""
     public = [key.public_key for key in keys]
-    layout = replace(Layout.plan(len(data), public), chunk_bytes=chunk_bytes)
+    layout = replace(Layout.plan(len(data), public), chunk_bytes=chunk_bytes, version=1)
     ciphertext = encrypt_matrix(data, public, layout, GmpBackend())
     return len(ciphertext) / len(data) if pmkrsa.decrypt(ciphertext, keys) == data else float("nan")
 
