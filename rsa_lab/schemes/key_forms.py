@@ -1,5 +1,7 @@
 """From a key's numbers to a file in a standard form, through `cryptography`."""
 
+import base64
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
@@ -8,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat, PublicFormat
 
 from rsa_lab.atomic import AnyPath, draft_of
-from rsa_lab.schemes.pss_parameters import PssParameters
+from rsa_lab.schemes.pss_parameters import PssParameters, stating
 
 T = TypeVar("T")
 
@@ -29,7 +31,8 @@ PRIVATE_FORMS = {
 
 
 def public_bytes(n: int, e: int, form: str, pss: PssParameters | None = None) -> bytes:
-    return rsa.RSAPublicNumbers(e, n).public_key().public_bytes(*_look_up(form, PUBLIC_FORMS))
+    content = rsa.RSAPublicNumbers(e, n).public_key().public_bytes(*_look_up(form, PUBLIC_FORMS))
+    return _with_pss(content, form, pss, b"")
 
 
 def private_bytes(
@@ -58,7 +61,24 @@ def private_bytes(
     )
     # OpenSSL's own check takes up to a minute on a long key, and PrivateKey has checked its primes.
     key = numbers.private_key(unsafe_skip_rsa_key_validation=bool(primes))
-    return key.private_bytes(encoding, layout, protection)
+    content = key.private_bytes(encoding, layout, protection)
+    return _with_pss(content, form, pss, password_bytes(password or b""))
+
+
+def pem_lines(data: bytes) -> str:
+    """Base64 in lines of 64 letters. OpenSSL reads an encrypted block at no other length."""
+    return textwrap.fill(base64.b64encode(data).decode(), 64) + "\n"
+
+
+def _with_pss(content: bytes, form: str, pss: PssParameters | None, password: bytes) -> bytes:
+    """PKCS #1 and OpenSSH have no room for the parameters."""
+    if not pss or not form.startswith(("spki", "pkcs8")):
+        return content
+    if form.endswith("-der"):
+        return stating(pss, content, password)
+    begin, *lines, end = content.decode().splitlines(keepends=True)
+    body = pem_lines(stating(pss, base64.b64decode("".join(lines)), password))
+    return (begin + body + end).encode()
 
 
 def write_key(path: AnyPath, content: bytes, *, overwrite: bool, private: bool) -> None:

@@ -1,6 +1,5 @@
 """From one PEM block, DER structure or OpenSSH line to a key of `cryptography`'s."""
 
-import base64
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 from cryptography.exceptions import InvalidTag, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 
+from rsa_lab.schemes.key_forms import pem_lines
 from rsa_lab.schemes.keys.foreign import foreign_cipher
 
 MAX_KEY_BITS = 32_768
@@ -44,9 +44,7 @@ class Block(NamedTuple):
     data: bytes
 
     def pem(self) -> bytes:
-        body = (f"{self.headers}\n" if self.headers else "") + base64.encodebytes(
-            self.data
-        ).decode()
+        body = (f"{self.headers}\n" if self.headers else "") + pem_lines(self.data)
         return f"-----BEGIN {self.label}-----\n{body}-----END {self.label}-----\n".encode()
 
 
@@ -79,6 +77,18 @@ def from_der(data: bytes, password: bytes | None, otherwise: str) -> Any:
     loaders = [private, partial(serialization.load_der_public_key, data), partial(_certified, data)]
     # The key derivation of PKCS #8 pads a password with zeros, so b"\0" stands for an empty one.
     return _first_to_load(loaders, otherwise) or _unlock(_load_der, data, password, empty=b"\0")
+
+
+def describing(data: bytes, password: bytes | None) -> bytes:
+    """The DER that names the algorithm of a key that has loaded: in PKCS #12, its certificate."""
+    if not _PKCS12.match(data):
+        return data
+    from cryptography.hazmat.primitives.serialization import pkcs12
+
+    _, first, others = _unlock(pkcs12.load_key_and_certificates, data, password, empty=b"")
+    return b"".join(
+        each.public_bytes(serialization.Encoding.DER) for each in [first, *others] if each
+    )
 
 
 def from_ssh_line(line: str) -> Any:

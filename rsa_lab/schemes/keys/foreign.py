@@ -2,16 +2,9 @@
 
 import re
 
-_TO_PEM = "import sys; from jwcrypto.jwk import JWK; k = JWK.from_json(sys.stdin.read()); "
-_TO_PEM += "print(k.export_to_pem(k.has_private, None).decode())"
 _FORMS = [
     (rb"---- BEGIN SSH2 ", "an RFC 4716 (SSH2) key", "`ssh-keygen -i -f FILE > NEW`"),
     (rb"PuTTY-User-Key-File-", "a PuTTY key", "`puttygen FILE -O private-openssh -o NEW`"),
-    (
-        rb'"kty"\s*:',
-        "a JSON Web Key (JWK)",
-        f"`pip install jwcrypto` and `python -c '{_TO_PEM}' < FILE > NEW`",
-    ),
     (
         rb"<RSAKeyValue",
         "an XML key of .NET",

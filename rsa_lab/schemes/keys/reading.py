@@ -3,7 +3,6 @@
 import base64
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,10 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from rsa_lab.atomic import AnyPath
 from rsa_lab.schemes.fhe.formats import MAGIC as FHE_MAGIC
 from rsa_lab.schemes.key_forms import password_bytes
-from rsa_lab.schemes.keys import decoding
+from rsa_lab.schemes.keys import decoding, embedded
 from rsa_lab.schemes.keys.decoding import Block, KeyFileError, PasswordNeeded
 from rsa_lab.schemes.keys.foreign import refuse_foreign_form
+from rsa_lab.schemes.pss_parameters import PssParameters, stated_in
 from rsa_lab.schemes.rsa import PrivateKey, PublicKey
 from rsa_lab.text import as_text
 
@@ -24,20 +24,22 @@ _PEM_BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 #]+)-----((?:(?!-----).)*)(-----EN
 _PEM_HEADER = re.compile(r"(Proc-Type|DEK-Info):\s*(\S+)")
 _CERTIFYING = ("CERTIFICATE", "X509 CERTIFICATE", "PKCS7", "CMS", "PKCS12")
 _SSH_PUBLIC_KEY = re.compile(r"\b((?:ssh|ecdsa|sk)-\S{1,60})\s+(AAAA[A-Za-z0-9+/=]+)")
+_KEY_TEXT = re.compile(r'-----BEGIN |ssh-rsa AAAA|"kty"|\b(?:MI[GI]|LS0t)[A-Za-z0-9+/]{60}')
+"""An error about a missing file would show its name, and so put a secret in a log."""
 _COMMENT = re.compile(r"\s*(?:#|;|//\s*(?:ssh-|-----)|@revoked\b)")  # Base64 may start with //.
 
 
 def load_key(
     path: AnyPath | bytes | bytearray | memoryview, password: str | bytes | None = None
 ) -> PublicKey | PrivateKey:
-    """The RSA key in a file, or in the bytes of one: PKCS #1, #8 or #12, SPKI, X.509 or OpenSSH.
+    """The RSA key in a file, or in the bytes of one: PKCS #1, #8 or #12, SPKI, X.509, SSH or JWK.
 
     A file with both a private key and certificates gives the private key, and a chain of
     certificates gives the key of the first. A password that is not needed is ignored.
     """
     if isinstance(path, bytes | bytearray | memoryview):
         return parse_key(_small(bytes(path), "the bytes given"), password, "the bytes given")
-    if isinstance(path, str) and re.search(r"-----BEGIN |^ssh-rsa AAAA", path):
+    if isinstance(path, str) and _KEY_TEXT.search(path) and not os.path.lexists(path):
         raise ValueError("a str is a file's name; pass a key's own text as bytes, with .encode()")
     return parse_key(read_small_file(path), password, os.fspath(path))
 
@@ -46,7 +48,7 @@ def parse_key(content: bytes, password: str | bytes | None, name: str) -> Public
     """The key in what `read_small_file` gave. Errors begin with `name`."""
     secret = None if password is None else password_bytes(password) or None
     try:
-        return _our_key(_find_key(content, secret))
+        return _find_key(content, secret)
     except ValueError as error:
         kind = PasswordNeeded if isinstance(error, PasswordNeeded) else KeyFileError
         raise kind(f"{name}: {error}") from None
@@ -66,30 +68,40 @@ def _small(content: bytes, name: str) -> bytes:
     return content
 
 
-def _find_key(content: bytes, password: bytes | None) -> Any:
-    # Text from a web page has invisible characters; text from JSON has its line ends escaped.
-    whole = re.sub(r"\\[rn]", "\n", re.sub("[\0\ufeff\u200b]", "", as_text(content)))
+def _find_key(content: bytes, password: bytes | None) -> PublicKey | PrivateKey:
+    written = re.sub("[\0\ufeff\u200b]", "", as_text(content))  # A web page hides these in text.
+    whole = embedded.unescaped(written)
     text = "\n".join(line for line in whole.splitlines() if not _COMMENT.match(line))
     blocks = _PEM_BLOCK.findall(text)
     for suffix in ("PRIVATE KEY", "PUBLIC KEY"):
         if found := [block for block in blocks if block[0].endswith(suffix)]:
-            return decoding.from_pem(_only([_tidy_pem(*block) for block in found]), password)
+            return _from_pem(_only([_tidy_pem(*block) for block in found]), password)
     if found := [b for b in blocks if b[0] in _CERTIFYING or b[0].endswith("CERTIFICATE REQUEST")]:
-        return decoding.from_pem(_tidy_pem(*found[0]), password)
-    refuse_foreign_form(content + whole.encode())  # Some forms are binary, and some are text.
+        return _from_pem(_tidy_pem(*found[0]), password)
+    if numbers := embedded.web_keys(written):
+        return _key_of(_only(numbers))
+    refuse_foreign_form(content + written.encode())  # Some forms are binary, and some are text.
     if blocks:
         raise ValueError(f"holds a PEM block of {blocks[0][0]}, which is not a key")
     if lines := _SSH_PUBLIC_KEY.findall(text):
-        return decoding.from_ssh_line(" ".join(_only(lines)))
+        return _our_key(decoding.from_ssh_line(" ".join(_only(lines))))
     if _PEM_BLOCK.search(whole) or _SSH_PUBLIC_KEY.search(whole):
         raise ValueError("its only key is commented out or revoked")
     if not whole.strip():
         raise ValueError("the file is empty")
-    with suppress(ValueError):  # A block without its first and last lines.
+    try:  # A block without its first and last lines.
         content = _from_base64(text)
+    except ValueError:
+        if not re.match(rb"\x30[\x80-\x83]", content):  # DER is what it is, whatever it quotes.
+            content = _only(embedded.structures(text) or [content])
     if content.startswith(b"\0\0\0\7ssh-rsa"):
-        return decoding.from_ssh_line(f"ssh-rsa {base64.b64encode(content).decode()}")
-    return decoding.from_der(content, password, "not a key in PEM, DER or OpenSSH form, or damaged")
+        return _our_key(decoding.from_ssh_line(f"ssh-rsa {base64.b64encode(content).decode()}"))
+    unknown = "not a key in PEM, DER or OpenSSH form, or damaged"
+    return _our_key(decoding.from_der(content, password, unknown), content, password)
+
+
+def _from_pem(block: Block, password: bytes | None) -> PublicKey | PrivateKey:
+    return _our_key(decoding.from_pem(block, password), block.data, password)
 
 
 def _only(keys: list[Any]) -> Any:
@@ -102,6 +114,7 @@ def _tidy_pem(label: str, body: str, end: str) -> Block:
     """A block, whatever its layout."""
     if not end:
         raise ValueError(f"truncated or damaged: the line -----END {label}----- is missing")
+    body = embedded.unquoted(body)
     headers = "".join(f"{name}: {value}\n" for name, value in _PEM_HEADER.findall(body))
     try:
         return Block(label, headers, _from_base64(_PEM_HEADER.sub("", body)))
@@ -113,23 +126,28 @@ def _from_base64(text: str) -> bytes:
     return base64.b64decode("".join(text.split()), validate=True)
 
 
-def _our_key(key: Any) -> PublicKey | PrivateKey:
+def _our_key(key: Any, data: bytes = b"", password: bytes | None = None) -> PublicKey | PrivateKey:
+    """From a key of `cryptography`'s, which it has read from `data`."""
     if isinstance(key, rsa.RSAPublicKey):
-        public = key.public_numbers()
-        return PublicKey(*_within_limit(public.n, public.e))
-    if not isinstance(key, rsa.RSAPrivateKey):
+        public, secrets = key.public_numbers(), []
+    elif isinstance(key, rsa.RSAPrivateKey):
+        private = key.private_numbers()
+        public, secrets = private.public_numbers, [private.d, private.p, private.q]
+    else:
         kind = re.sub("(Private|Public)Key", "", type(key).__name__)
         raise ValueError(f"not an RSA key but {kind}")
-    numbers = key.private_numbers()
-    public = numbers.public_numbers
-    n, e, d, p, q = _within_limit(public.n, public.e, numbers.d, numbers.p, numbers.q)
-    try:
-        return PrivateKey(n, e, d, (p, q))
-    except ValueError as error:
-        raise ValueError(f"the key is damaged: {error}") from None
+    pss = stated_in(decoding.describing(data, password), public.n, password or b"")
+    return _key_of((public.n, public.e, *secrets), pss)
 
 
-def _within_limit(*numbers: int) -> tuple[int, ...]:
+def _key_of(numbers: tuple[int, ...], pss: PssParameters | None = None) -> PublicKey | PrivateKey:
+    """From n and e, then any d, then any primes."""
     if (bits := max(numbers).bit_length()) > decoding.MAX_KEY_BITS:
         raise ValueError(f"{decoding.TOO_LONG}, not {bits:,}")
-    return numbers
+    n, e, *secrets = numbers
+    try:
+        if secrets:
+            return PrivateKey(n, e, secrets[0], tuple(secrets[1:]), pss=pss)
+        return PublicKey(n, e, pss=pss)
+    except ValueError as error:
+        raise ValueError(f"the key is damaged: {error}") from None

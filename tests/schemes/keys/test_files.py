@@ -5,6 +5,7 @@ import shlex
 import stat
 import subprocess
 import textwrap
+from urllib.parse import quote
 
 import pytest
 
@@ -158,8 +159,10 @@ def test_bare_base64_is_read(key):
 
 
 def test_a_keys_text_is_not_taken_for_a_name_or_shown(key):
-    with pytest.raises(ValueError, match=r"^a str is a file's name.*\.encode\(\)$"):
-        load_key(public_bytes(key.n, key.e, "spki").decode())
+    pem = public_bytes(key.n, key.e, "spki").decode()
+    for text in (pem, "".join(pem.splitlines()[1:-1]), '{"kty": "RSA"}'):
+        with pytest.raises(ValueError, match=r"^a str is a file's name.*\.encode\(\)$"):
+            load_key(text)
 
 
 def der_sequence(*numbers):
@@ -264,6 +267,15 @@ LAYOUTS = {
     "text around": lambda text: f"Clé: -----\n{text}\nRegards\n".encode("latin-1"),
     "one line": lambda text: text.replace("\n", " ").encode(),
     "in json": lambda text: json.dumps({"key": text}).encode(),
+    "in json of php": lambda text: json.dumps([text]).replace("/", "\\/").encode(),
+    "in json of .net": lambda text: json.dumps([text]).replace("+", "\\u002B").encode(),
+    "in json of gson": lambda text: json.dumps([text]).replace("=", "\\u003d").encode(),
+    "in json twice over": lambda text: json.dumps([json.dumps({"key": text})]).encode(),
+    "json lines": lambda text: json.dumps(text.splitlines(), indent=1).encode(),
+    "java strings": lambda text: " +\n".join(map(json.dumps, text.splitlines(True))).encode(),
+    "in xml": lambda text: "<key>{}</key>".format(text.replace("\n", "&#13;\n")).encode(),
+    "in a url": lambda text: quote(text).encode(),
+    "quoted in a mail": lambda text: textwrap.indent(text, "> > ").encode(),
     "twice": lambda text: 2 * f"{text}\n".encode(),
 }
 
@@ -317,7 +329,7 @@ def test_another_kind_of_key_is_named(path, command, complaint):
         (lambda text: text + text.replace("A", "B", 9).replace("PRIVB", "PRIVA"), "holds 2 keys"),
         (lambda text: "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5", "not an RSA key but ssh-ed25519"),
         (lambda text: textwrap.indent(text, "# "), "commented out"),
-        (lambda text: '{"kty": "RSA", "e": "AQAB"}', "JSON Web Key.*convert it with"),
+        (lambda text: '{"kty": "RSA", "e": "AQAB"}', "JSON Web Key is damaged: its n is missing"),
         (lambda text: "PuTTY-User-Key-File-3: ssh-rsa", "PuTTY key.*puttygen"),
         (lambda text: text + " " * 2**20, "at most 1 MB"),
     ],
