@@ -133,8 +133,10 @@ def _check_size(data: bytes) -> None:
 def _first_to_load(loaders: list[Any], otherwise: str) -> Any:
     for load in loaders:
         try:
-            with suppress(ValueError):
-                return load()
+            return load()
+        except ValueError as error:
+            if str(error).startswith("e must be"):
+                raise ValueError(f"an RSA key with an unusable exponent: {error}") from None
         except UnsupportedAlgorithm as error:
             raise ValueError(f"not an RSA key that can be read: {error}") from None
     raise ValueError(otherwise)

@@ -173,6 +173,12 @@ def der_sequence(*numbers):
     return tagged(0x30, b"".join(tagged(2, x.to_bytes(x.bit_length() // 8 + 1)) for x in numbers))
 
 
+@pytest.mark.parametrize("e", [1, 65536, 2**1024 + 1], ids=["1", "even", "above n"])
+def test_a_file_with_an_unusable_exponent_names_it(key, e):
+    with pytest.raises(ValueError, match=r"\be (must be|is) "):  # When depends on `cryptography`.
+        load_key(der_sequence(key.n, e)).encrypt_oaep(b"m")
+
+
 HUGE = 2**500_000 + 1
 
 
