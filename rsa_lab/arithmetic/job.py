@@ -30,6 +30,8 @@ class Job(NamedTuple):
     """Whether a recent call had these moduli. Then their set-up is paid, or worth paying."""
     earlier_items: int = 0
     """In the powers of one base, how many exponents that base has had in recent calls."""
+    secret: bool = False
+    """Whether the exponents must not show in the time taken, but for their length."""
 
     @property
     def new_moduli(self) -> int:

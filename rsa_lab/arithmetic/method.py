@@ -17,6 +17,11 @@ class Method(ABC, Generic[R_co]):
 
     rates: ClassVar[tuple[Rate, ...]] = ()
     """Those in its estimate that a probe can measure, in the order in which to do so."""
+    constant_time: ClassVar[bool] = False
+    """Whether no branch or address depends on an exponent's bits, given its length.
+
+    A back end that has such a method gives it every secret job, and no other.
+    """
 
     def __init__(self, ring: R_co) -> None:
         self.ring = ring

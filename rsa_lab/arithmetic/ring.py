@@ -316,7 +316,9 @@ class Backend(Knobs, ABC):
 
 @lru_cache(maxsize=1024)
 def _cheapest(backend: Backend, _: Methods, job: Job) -> Choice:
-    able = [m for m in backend.table() if issubclass(m, job.primitive) and m.can(job, backend)]
+    guarded = job.secret and any(m.constant_time for m in backend.table())
+    fitting = (m for m in backend.table() if m.constant_time == guarded)
+    able = [m for m in fitting if issubclass(m, job.primitive) and m.can(job, backend)]
     offers = [Choice(m, m.seconds(job, backend), backend, job.primitive) for m in able]
     nothing = Choice(None, math.inf, backend, job.primitive)
     return min(offers, key=lambda offer: offer.seconds, default=nothing)

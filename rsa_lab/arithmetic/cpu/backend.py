@@ -9,7 +9,7 @@ from rsa_kernels.cpu.machine.unit import has_fused_multiply_add
 from rsa_lab.arithmetic.cpu import costs
 from rsa_lab.arithmetic.cpu.fixed_base import FixedBase
 from rsa_lab.arithmetic.cpu.knobs import CpuKnobs
-from rsa_lab.arithmetic.cpu.lanes import Lanes
+from rsa_lab.arithmetic.cpu.lanes import Lanes, SecretLanes
 from rsa_lab.arithmetic.cpu.ntt import Ntt
 from rsa_lab.arithmetic.cpu.resident import Resident
 from rsa_lab.arithmetic.cpu.ring import CpuRing
@@ -24,7 +24,7 @@ from rsa_lab.errors import require_compiler
 @dataclass(frozen=True)
 class CpuBackend(CpuKnobs, Backend):
     name = "cpu"
-    methods: ClassVar[Methods] = (Lanes, Spread, FixedBase, Resident, Ntt)
+    methods: ClassVar[Methods] = (Lanes, SecretLanes, Spread, FixedBase, Resident, Ntt)
     prepared_growth = 8
     unfamiliar_hardware = staticmethod(unfamiliar_cpu)
 

@@ -21,6 +21,8 @@ ITEM = Rate("an item's way through Python", 1e-7)
 CONVERSION = Rate("a bit's way from an int and back", 1e-10)
 LOAD = Rate("importing Numba, or loading a family of compiled kernels", 0.5)
 COMPILE = Rate("compiling a family of kernels", 15.0)
+SECRECY = 1.1
+"""The cost of fixed windows that scan their table, over that of sliding ones."""
 
 _is_compiled = cache(is_compiled)
 _IFMA_SHARE = 0.76

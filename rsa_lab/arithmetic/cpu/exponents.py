@@ -24,6 +24,13 @@ class Exponents(NamedTuple):
         window = sliding_window(bits, max(map(int.bit_count, exponents), default=0))
         return cls(pack_ints(exponents, limb_count(bits)).view(np.uint64), bits, window)
 
+    @classmethod
+    def of_secrets(cls, exponents: Sequence[int]) -> "Exponents":
+        """The window follows from the length alone."""
+        bits = max(map(int.bit_length, exponents), default=0)
+        window = 1 if bits < 32 else 4 if bits < 1400 else 5
+        return cls(pack_ints(exponents, limb_count(bits)).view(np.uint64), bits, window)
+
 
 @lru_cache
 def sliding_window(bits: int, ones: int) -> int:

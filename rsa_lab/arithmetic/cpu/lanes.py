@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _Words = NDArray[np.uint64]
 """Named once, since a nested function's annotations are evaluated in every call."""
-_Operands = tuple[_Words, _Words, "PackedModuli", int, int]
+_Operands = tuple[_Words, _Words, "PackedModuli", int, int, bool]
 
 
 class Lanes(PowerMethod[HostRing[Rows], Rows], Adopt[Rows], Multiply[Rows]):
@@ -60,7 +60,7 @@ class Lanes(PowerMethod[HostRing[Rows], Rows], Adopt[Rows], Multiply[Rows]):
         self.constants = prepare(ring.moduli, unit, self.digits)
         self._product_seconds = costs.lane_product_seconds(unit, ring.bits)
         # One message after another under one key should not pay to convert its exponents.
-        self._few_exponents = lru_cache(maxsize=2)(Exponents.of)
+        self._few_exponents = lru_cache(maxsize=2)(self._packed)
 
     def adopt(self, batch: Rows) -> Rows:
         return self._sums_of_products(batch, batch[:0], 1)
@@ -111,9 +111,12 @@ class Lanes(PowerMethod[HostRing[Rows], Rows], Adopt[Rows], Multiply[Rows]):
     def _powering(self, bases: Rows, exponents: Sequence[int]) -> tuple[_Operands, int, int]:
         """The operands of power_rows, the longest exponent's bits, and the window."""
         few = len(exponents) <= self.unit.lanes
-        rows, bits, window = (self._few_exponents if few else Exponents.of)(tuple(exponents))
+        rows, bits, window = (self._few_exponents if few else self._packed)(tuple(exponents))
         period = math.lcm(len(self.ring.moduli), len(exponents))
-        return (bases.view(np.uint64), rows, self.constants, window, period), bits, window
+        operands = bases.view(np.uint64), rows, self.constants, window, period, self.constant_time
+        return operands, bits, window
+
+    _packed = staticmethod(Exponents.of)
 
     def _power_space(self, window: int) -> Workspace:
         return self.unit.workspace(self._power.power_vectors(self.digits, window))
@@ -132,3 +135,14 @@ class Lanes(PowerMethod[HostRing[Rows], Rows], Adopt[Rows], Multiply[Rows]):
             seconds_each=products * self._product_seconds,
         )
         return out
+
+
+class SecretLanes(Lanes):
+    """The same kernel, held to fixed windows and to reading all of its table."""
+
+    constant_time = True
+    _packed = staticmethod(Exponents.of_secrets)
+
+    @classmethod
+    def seconds(cls, job: Job, backend: Knobs) -> float:
+        return costs.SECRECY * super().seconds(job, backend)

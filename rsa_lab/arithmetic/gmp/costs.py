@@ -9,6 +9,8 @@ LONG_PRODUCT = Rate("a bit of a 1-Mbit product", 4.2e-9, Job(Product, 1 << 20, 2
 ITEM = Rate("an item's way through Python", 1.2e-7)
 CONVERSION = Rate("a bit's way from an int and back", 5e-10)
 
+SECRECY = 1.3
+"""The cost of `powmod_sec` over that of `powmod`."""
 LONGEST_UNTHREADED = 1 << 15
 """Up to this many bits, handing the GIL over for one product costs more than a thread gains."""
 

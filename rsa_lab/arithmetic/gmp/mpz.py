@@ -121,6 +121,31 @@ class Mpz(
         return partial(gmpy2.mul, mpz(a), mpz(b))
 
 
+class SecretMpz(PowerMethod[GmpRing, Mpzs]):
+    """GMP's exponentiation for secrets. It needs odd moduli and positive exponents."""
+
+    constant_time = True
+
+    @classmethod
+    def can(cls, job: Job, backend: Knobs) -> bool:
+        return True
+
+    @classmethod
+    def seconds(cls, job: Job, backend: Knobs) -> float:
+        return costs.SECRECY * costs.seconds(job, backend.threads)
+
+    def power(self, bases: Mpzs, exponents: Sequence[int]) -> Mpzs:
+        moduli = self.ring.mpz_moduli
+        return _on_threads(
+            lambda i: gmpy2.powmod_sec(
+                bases[i], exponents[i % len(exponents)], moduli[i % len(moduli)]
+            ),
+            len(bases),
+            self.ring.backend,
+            exponents[0].bit_length() * product_seconds(self.ring.bits),
+        )
+
+
 def _on_threads(
     item: Callable[[int], mpz], count: int, backend: Knobs, seconds_each: float
 ) -> Mpzs:

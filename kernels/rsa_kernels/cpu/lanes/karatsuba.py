@@ -13,16 +13,7 @@ from rsa_kernels.cpu.lanes.modulus import LaneModulus
 from rsa_kernels.cpu.lanes.pairs import pair_up
 from rsa_kernels.cpu.machine.calls import same_place
 from rsa_kernels.cpu.machine.compact import compact_inlined, compact_subroutine
-from rsa_kernels.cpu.machine.simd import (
-    Lanes,
-    Vector,
-    any_nonzero,
-    digit_of,
-    least_karatsuba,
-    value_of,
-    where_negative,
-    zero,
-)
+from rsa_kernels.cpu.machine.simd import Lanes, Vector, digit_of, least_karatsuba, value_of, zero
 
 
 @compact_inlined
@@ -55,14 +46,10 @@ def split(tree: Lanes, a: Lanes, digits: int, least: int, paired: bool, scratch:
 @compact_inlined
 def distance(out: Lanes, a: Lanes, half: int, rest: int) -> Vector:
     """out[:half] = |a₀ - a₁|, where a₁ has `rest` digits. Returns -1 where a₀ < a₁, else 0."""
-    sign, equal = zero(a), zero(a) - 1
-    for i in range(half - 1, -1, -1):  # Digits compare as their bits do, in doubles too.
-        difference = a[i] - (a[half + i] if i < rest else zero(a))
-        sign |= difference & equal
-        equal = where_negative(sign | zero(a) - sign, zero(a), equal)
-        if not any_nonzero(equal):
-            break
-    negative: Vector = zero(a) - (sign >> 63)
+    borrow = zero(a)
+    for i in range(half):  # Digits compare as their bits do, in doubles too.
+        borrow = a[i] - (a[half + i] if i < rest else zero(a)) - borrow >> 63
+    negative: Vector = zero(a) - borrow
     borrow = zero(a)
     for i in range(half):
         difference = value_of(a[i]) - value_of(a[half + i]) if i < rest else value_of(a[i])

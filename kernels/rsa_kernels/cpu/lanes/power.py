@@ -37,6 +37,8 @@ class PowerSpace(NamedTuple):
     """One vector: each lane's row of the exponents."""
     chosen: Lanes
     """One vector: each lane's entry of the table."""
+    masks: Lanes
+    """A vector for each entry of the table, for scan_table."""
     factor: Lanes
     x: Lanes
     """The base, and then the power."""
@@ -44,9 +46,19 @@ class PowerSpace(NamedTuple):
     """2^window residues, directly after x."""
 
 
+class Exponents(NamedTuple):
+    """Those of one vector of items, to be read `window` bits at a time."""
+
+    rows: Words
+    bits: int
+    window: int
+    secret: bool
+
+
 def power_vectors(digits: int, window: int) -> int:
     """The workspace that power_rows takes: a LaneModulus and a PowerSpace."""
-    return modulus_vectors(digits) + 2 + (2 + (1 << max(window, 1))) * digits
+    entries = 1 << max(window, 1)
+    return modulus_vectors(digits) + 2 + entries + (2 + entries) * digits
 
 
 @compact_inlined
@@ -70,21 +82,24 @@ def sliding_windows(
 
 
 @compact_subroutine
-def fixed_windows(
-    space: PowerSpace, exponents: Words, bits: int, window: int, ways: int, modulus: LaneModulus
-) -> None:
-    """x = x^e, for exponents of at most `bits` bits, which are read `window` bits at a time.
+def fixed_windows(space: PowerSpace, exponents: Exponents, ways: int, modulus: LaneModulus) -> None:
+    """x = x^e, with the same products in the same order for every e of that many bits.
 
     With `ways` = 2, e has only every other window of the exponent: the odd ones in an odd lane.
     """
+    rows, bits, window, secret = exponents
     x, factor, stride = space.x, space.factor, ways * window
     fill_table(space, 1 << window, modulus)
     top = max(bits - 1, 0) // stride
     for position in range(top, -1, -1):
         for lane in range(lane_count(x)):
             row, low = space.picks[0, lane], position * stride + (lane & ways - 1) * window
-            space.chosen[0, lane] = exponent_bits(exponents, row, low, window) if low < bits else 0
-        look_up(x if position == top else factor, space.table, space.chosen, modulus.digits)
+            space.chosen[0, lane] = exponent_bits(rows, row, low, window) if low < bits else 0
+        entry = x if position == top else factor
+        if secret:
+            scan_table(entry, space, 1 << window, modulus.digits)
+        else:
+            look_up(entry, space.table, space.chosen, modulus.digits)
         if position < top:
             for _ in range(stride):
                 square(x, x, modulus)
@@ -92,9 +107,7 @@ def fixed_windows(
 
 
 @compact_inlined
-def windows_in_two_lanes(
-    space: PowerSpace, exponents: Words, bits: int, window: int, modulus: LaneModulus
-) -> None:
+def windows_in_two_lanes(space: PowerSpace, exponents: Exponents, modulus: LaneModulus) -> None:
     """x = x^e in the odd lanes, where lanes 2i and 2i + 1 hold the same item.
 
     One lane takes the even windows on the base x, and the other the odd ones on x^(2^window). That
@@ -103,11 +116,11 @@ def windows_in_two_lanes(
     x, other, odd = space.x, space.factor, space.chosen
     for lane in range(lane_count(x)):
         odd[0, lane] = -(lane & 1)
-    for done in range(window):
+    for done in range(exponents.window):
         square(other, other if done else x, modulus)
     for i in range(modulus.digits):
         x[i] = where_negative(odd[0], other[i], x[i])
-    fixed_windows(space, exponents, bits, window, 2, modulus)
+    fixed_windows(space, exponents, 2, modulus)
     for i in range(modulus.digits):
         other[i] = shift_in(x[i], x[i])
     multiply(x, x, other, modulus)
@@ -138,6 +151,24 @@ def look_up(out: Lanes, table: Lanes, chosen: Lanes, digits: int) -> None:
             out[i] = where_negative(same, source[i], out[i])
 
 
+@compact_subroutine
+def scan_table(out: Lanes, space: PowerSpace, entries: int, digits: int) -> None:
+    """As look_up, but it reads every entry and masks out the others, so no address is a secret.
+
+    The masks go through memory, where LLVM cannot turn them into branches or masked loads.
+    """
+    for entry in range(entries):
+        space.masks[entry] = zero(out) - ((space.chosen[0] ^ entry) - 1 >> 63)
+    for start in range(0, digits, 4):
+        i = min(start, digits - 4)
+        a = b = c = d = zero(out)
+        for entry in range(entries):
+            mask, source = space.masks[entry], space.table[entry * digits + i :]
+            a, b = a | source[0] & mask, b | source[1] & mask
+            c, d = c | source[2] & mask, d | source[3] & mask
+        out[i], out[i + 1], out[i + 2], out[i + 3] = a, b, c, d
+
+
 @compact_kernel
 def power_rows(
     out: Words,
@@ -146,6 +177,7 @@ def power_rows(
     moduli: PackedModuli,
     window: int,
     period: int,
+    secret: bool,
     start: int,
     stop: int,
     steps: Steps,
@@ -154,11 +186,13 @@ def power_rows(
     """out[i] = bases[i]^exponents[i] mod n[i], for the items in vectors `start` to `stop`.
 
     Bases may be of any width. Tables have 2^window entries. `period` is a common multiple of the
-    numbers of moduli and of exponents, and `steps` is room for a plan.
+    numbers of moduli and of exponents, and `steps` is room for a plan. Of `secret` exponents, only
+    their lengths decide what is done.
     """
     modulus, free = lay_out_modulus(lanes_of(workspace), moduli)
     lanes, digits, plan = lane_count(free), moduli.digits, Plan(-1, 0, 0)
-    space = PowerSpace(free, free[1:], free[2:], free[2 + digits :], free[2 + 2 * digits :])
+    factor = free[2 + (1 << max(window, 1)) :]
+    space = PowerSpace(free, free[1:], free[2:], factor, factor[digits:], factor[2 * digits :])
     # Below R/4, a base is as good a factor as a residue.
     plain_bases = moduli.montgomery and 64 * bases.shape[1] + 2 <= digits * digit_bits(free)
     for vector in range(start, stop):
@@ -174,14 +208,14 @@ def power_rows(
         bits = 0
         for lane in range(lanes):
             bits = max(bits, exponent_length(exponents, space.picks[0, lane]))
-        last_factor = modulus.leave
-        if bits > 0 and items.step % len(exponents) == 0:
+        fixed, last_factor = Exponents(exponents, bits, max(window, 1), secret), modulus.leave
+        if bits > 0 and not secret and items.step % len(exponents) == 0:
             plan = plan_for(plan, steps, exponents, space.picks[0, 0], window)
             last_factor = sliding_windows(space, steps, plan, plain_bases, modulus)
         elif items.doubled:
-            windows_in_two_lanes(space, exponents, bits, max(window, 1), modulus)
+            windows_in_two_lanes(space, fixed, modulus)
         else:
-            fixed_windows(space, exponents, bits, max(window, 1), 1, modulus)
+            fixed_windows(space, fixed, 1, modulus)
 
         multiply(space.x, space.x, last_factor, modulus)
         store_reduced(out, items, space.x, moduli, modulus)
@@ -189,7 +223,7 @@ def power_rows(
 
 @compact_kernel
 def power_crt_rows(
-    powering: tuple[Words, Words, Words, PackedModuli, int, int],
+    powering: tuple[Words, Words, Words, PackedModuli, int, int, bool],
     joining: tuple[Words, Words, Words, int, PackedModuli],
     steps: Steps,
     workspaces: tuple[Workspace, Workspace],

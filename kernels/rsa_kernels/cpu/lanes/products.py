@@ -2,7 +2,7 @@
 
 from rsa_kernels.cpu.lanes.columns import copy
 from rsa_kernels.cpu.lanes.modulus import PackedModuli, Words, lay_out_modulus, modulus_vectors
-from rsa_kernels.cpu.lanes.residues import add, load_residue, multiply, reduce_fully, store_reduced
+from rsa_kernels.cpu.lanes.residues import add, halve_bound, load_residue, multiply, store_reduced
 from rsa_kernels.cpu.lanes.transpose import Items, item_in, load_digits, load_modulus, pick_rows
 from rsa_kernels.cpu.machine.compact import compact_kernel
 from rsa_kernels.cpu.machine.simd import lane_count, lanes_of
@@ -48,7 +48,7 @@ def multiply_rows(
                 multiply(term, term, factor, modulus)
             if way:
                 add(total, total, term, digits)
-                reduce_fully(total, modulus)
+                halve_bound(total, 2, modulus)
             else:
                 copy(total, term, digits)
         if not (moduli.montgomery and period):

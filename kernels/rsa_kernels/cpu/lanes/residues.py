@@ -10,7 +10,6 @@ from rsa_kernels.cpu.machine.calls import call_routine
 from rsa_kernels.cpu.machine.compact import compact_inlined, compact_subroutine
 from rsa_kernels.cpu.machine.simd import (
     Lanes,
-    any_nonzero,
     digit_bits,
     digit_of,
     value_of,
@@ -40,18 +39,17 @@ def add(out: Lanes, a: Lanes, b: Lanes, digits: int) -> None:
 
 
 @compact_subroutine
-def reduce_fully(a: Lanes, modulus: LaneModulus) -> None:
-    """From below 8n to below n, by taking n away for as long as some lane can spare it."""
-    difference = modulus.columns
-    for _ in range(7):
-        borrow = zero(a)
-        for i in range(modulus.digits):
-            total = value_of(a[i]) - value_of(modulus.n[i]) - borrow
-            difference[i], borrow = digit_of(total), total >> 63
-        if not any_nonzero(borrow - 1):
-            return
-        for i in range(modulus.digits):
-            a[i] = where_negative(borrow - 1, difference[i], a[i])
+def halve_bound(a: Lanes, shift: int, modulus: LaneModulus) -> None:
+    """From below 2m to below m = n·2^shift, by taking m away in the lanes that can spare it.
+
+    Each carry is lifted by 8, which keeps the totals positive while shift <= 2.
+    """
+    difference, carry = modulus.columns, zero(a) + 8
+    for i in range(modulus.digits):
+        total = value_of(a[i]) - (value_of(modulus.n[i]) << shift) + ((8 << digit_bits(a)) - 8)
+        difference[i], carry = digit_of(total + carry), total + carry >> digit_bits(a)
+    for i in range(modulus.digits):
+        a[i] = where_negative(carry - 8, a[i], difference[i])
 
 
 @compact_subroutine
@@ -77,5 +75,6 @@ def store_reduced(
     out: Words, items: Items, a: Lanes, moduli: PackedModuli, modulus: LaneModulus
 ) -> None:
     """The items' rows of `out` = (a mod n) / 2^s, for a below 4n. Overwrites a."""
-    reduce_fully(a, modulus)
+    halve_bound(a, 1, modulus)
+    halve_bound(a, 0, modulus)
     store_digits(out, items, a, moduli, modulus.scratch)
