@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from operator import iadd
 from typing import SupportsIndex
 
@@ -33,6 +33,10 @@ class BlockPower:
     def width(self) -> int:
         """The bytes that hold any block."""
         return (self.n.bit_length() + 7) // 8
+
+    @cached_property
+    def n_bytes(self) -> bytes:
+        return self.n.to_bytes(self.width)
 
     def __reduce__(self) -> tuple[object, ...]:
         return BlockPower, (self.n, self.exponents, self.primes)
@@ -78,26 +82,32 @@ class BlockPower:
         threads: int | None = None,
     ) -> bytes:
         """The powers of big-endian blocks of `width` bytes, as blocks of `out_width` bytes."""
+        work = partial(self.raised, data, width, out_width)
+        return as_chosen(backend, threads, self.job(len(data) // width), work)
+
+    def raised(self, data: bytes, width: int, out_width: int, chosen: Choice) -> bytes:
+        """`of_bytes`, once the choice is made."""
 
         def blocks(ring: Ring, part: slice) -> Elements:
             return from_bytes(ring, data[part.start * width : part.stop * width], width)
 
-        def work(chosen: Choice) -> bytes:
-            return b"".join(x.to_bytes(out_width) for x in self.stream(blocks, count, chosen))
-
-        count = len(data) // width
-        return as_chosen(backend, threads, self.job(count), work)
+        powers = self.stream(blocks, len(data) // width, chosen)
+        return b"".join(x.to_bytes(out_width) for x in powers)
 
     def stream(
         self, blocks: Callable[[Ring, slice], Elements], count: int, chosen: Choice
     ) -> Iterator[Elements]:
         """The powers of `count` blocks, which are asked for and returned a chunk at a time."""
+        ring, crt = self.rings(chosen)
+        step = self.chunk_blocks(chosen.backend)
+        return in_chunks(lambda part: blocks(ring, part).power(self.exponents, crt), count, step)
+
+    def rings(self, chosen: Choice) -> tuple[Ring, Crt[Batch] | None]:
+        """The ring of n and that of its primes, ready to exponentiate as was chosen."""
         if (rings := self._rings.get(backend := chosen.backend)) is None:
             ring = backend.make_ring([self.n], "auto")
             rings = self._rings[backend] = ring, ring.crt([self.primes]) if self.primes else None
-        ring, crt = bound(chosen, *rings)
-        step = self.chunk_blocks(backend)
-        return in_chunks(lambda part: blocks(ring, part).power(self.exponents, crt), count, step)
+        return bound(chosen, *rings)
 
     @cached_property
     def _rings(self) -> dict[Backend, tuple[Ring, Crt[Batch] | None]]:

@@ -5,19 +5,19 @@ an outsider nothing, and tells the reader if a block was lost, moved or swapped.
 """
 
 import hashlib
+import hmac
 import struct
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import BinaryIO, NamedTuple, TypeAlias
 
-from rsa_lab.arithmetic.choice import as_chosen, choose_backend
+from rsa_lab.arithmetic.choice import choose_backend
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.schemes import key_forms, oaep
 from rsa_lab.schemes.key_checks import check_protects
 from rsa_lab.schemes.octets import split
-from rsa_lab.schemes.rsa import PrivateKey, PublicKey, decryption, encryption
+from rsa_lab.schemes.rsa import PrivateKey, PublicKey, encryption, protected
 
 MAGIC = b"\x89RSALAB\n"
 VERSION = 1
@@ -106,29 +106,27 @@ def sealing(key: PublicKey, size: int, backend: str | Backend, threads: int | No
     """From plaintext to blocks, for a job of about `size` bytes."""
     power, width = encryption(key), capacity(key)
     check_protects(key.n, key.e)
-    padding, count = oaep.Padding(power.width), size // width + 1
 
     def seal(data: bytes) -> bytes:
-        work = partial(oaep.encrypt, blocks := split(data, width), padding, power)
-        return b"".join(as_chosen(backend, threads, power.job(max(count, len(blocks))), work))
+        blocks = split(data, width)
+        return b"".join(key.encrypt_oaep(blocks, backend=backend, threads=threads))
 
-    chosen = choose_backend(backend, threads, power.job(count))
+    chosen = choose_backend(backend, threads, power.job(size // width + 1))
     return Blockwise(seal, width, power.chunk_blocks(chosen))
 
 
 def unsealing(key: PrivateKey, size: int, backend: str | Backend, threads: int | None) -> Blockwise:
     """From blocks to plaintext, for a job of about `size` bytes."""
-    power = decryption(key)
-    padding, count = oaep.Padding(power.width), size // power.width
+    power = encryption(key)
 
     def unseal(data: bytes) -> bytes:
-        work = partial(oaep.decrypt, blocks := split(data, power.width), padding, power)
+        blocks = split(data, power.width)
         try:
-            return b"".join(as_chosen(backend, threads, power.job(max(count, len(blocks))), work))
+            return b"".join(key.decrypt_oaep(blocks, backend=backend, threads=threads))
         except oaep.DecryptionError:
             raise ContainerError("is damaged: one of its blocks does not decrypt") from None
 
-    chosen = choose_backend(backend, threads, power.job(count))
+    chosen = choose_backend(backend, threads, protected(key).job(size // power.width))
     return Blockwise(unseal, power.width, power.chunk_blocks(chosen))
 
 
@@ -164,7 +162,7 @@ def read(
         digest.update(plaintext)
         target.write(plaintext)
         progress(len(blocks))
-    if held_back != digest.digest():
+    if not hmac.compare_digest(held_back, digest.digest()):
         raise ContainerError("is damaged: blocks are missing, out of order or from another file")
 
 

@@ -1,7 +1,6 @@
-"""What the paddings share: batches of byte strings, hashes by name, and the mask function MGF1."""
+"""Batches of byte strings: as callers pass them, and as the rows of a byte matrix."""
 
-import hashlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from mmap import mmap
 from typing import Any, TypeAlias
 
@@ -10,23 +9,8 @@ from numpy.typing import NDArray
 
 Octets: TypeAlias = NDArray[np.uint8]
 
-HASHES = ("sha1", "sha224", "sha256", "sha384", "sha512", "sha512_224", "sha512_256")
 _BYTE_STRINGS = (bytes, bytearray, memoryview, mmap)
 _NOT_BATCHES = (*_BYTE_STRINGS, str, set, frozenset, Mapping)
-_TILE_ROWS = 256
-"""Rows hashed at a time, so that their many small objects stay in the cache."""
-
-
-def masks(hasher: Callable[..., Any], seeds: Octets, length: int) -> Octets:
-    """MGF1 of each row: hash(row ‖ 0), hash(row ‖ 1), …, cut to `length` bytes."""
-    count, width = seeds.shape
-    counters = np.arange(-(-length // hasher().digest_size), dtype=">u4")
-    inputs = np.empty((count, len(counters), width + 4), np.uint8)
-    inputs[:, :, :width] = seeds[:, None]
-    inputs[:, :, width:] = counters.view(np.uint8).reshape(-1, 4)
-    tiles = (records(inputs[at : at + _TILE_ROWS]) for at in range(0, count, _TILE_ROWS))
-    digests = [b"".join([hasher(record).digest() for record in tile]) for tile in tiles]
-    return as_rows(b"".join(digests), count)[:, :length]
 
 
 def split(data: bytes, width: int) -> list[bytes]:
@@ -70,19 +54,6 @@ def _cure(value: Any) -> str:
     if getattr(dtype, "kind", None) in ("u", "i") or getattr(value, "typecode", None):
         return ": pass what its tobytes() gives"
     return ": pass one column" if getattr(value, "ndim", 0) > 1 else ""
-
-
-def hash_name(name: str) -> str:
-    """The one of HASHES that is meant by a spelling such as "SHA-512/256"."""
-    known = str(name).lower().replace("sha-", "sha").replace("/", "_").replace("-", "_")
-    if known not in HASHES:
-        raise ValueError(f"unknown hash {name!r}: choose from {', '.join(HASHES)}")
-    return known
-
-
-def hasher_named(name: str) -> Callable[..., Any]:
-    known = hash_name(name)
-    return getattr(hashlib, known, lambda data=b"": hashlib.new(known, data))
 
 
 def as_rows(data: bytes, count: int) -> Octets:

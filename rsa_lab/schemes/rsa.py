@@ -3,10 +3,9 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import SupportsIndex
 
-from rsa_lab.arithmetic.choice import as_chosen
 from rsa_lab.arithmetic.operands import as_integer, as_ints
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.atomic import AnyPath
@@ -14,6 +13,8 @@ from rsa_lab.schemes import key_forms, oaep
 from rsa_lab.schemes.blocks import BlockPower
 from rsa_lab.schemes.key_checks import check_private, check_protects
 from rsa_lab.schemes.octets import as_byte_strings
+from rsa_lab.schemes.openssl import Options, Twin
+from rsa_lab.schemes.protected import ProtectedPower
 from rsa_lab.schemes.pss_parameters import PssParameters
 from rsa_lab.schemes.signatures import encoding, sign, verify
 from rsa_lab.truths import Truths
@@ -78,8 +79,7 @@ class PublicKey:
         power = encryption(self)
         padding = oaep.Padding(power.width, hash, mgf_hash, label)
         items, single = as_byte_strings(messages, "messages")
-        work = partial(oaep.encrypt, items, padding, power)
-        results = as_chosen(backend, threads, power.job(len(items)), work)
+        results = oaep.encrypt(items, padding, power, Options(backend, threads, self._twin))
         return results[0] if single else results  # type: ignore[return-value]
 
     def verify(
@@ -104,8 +104,8 @@ class PublicKey:
         claimed, single_signature = as_byte_strings(signatures, "signatures")
         if len(items) != len(claimed):
             raise ValueError(f"there are {len(items)} messages and {len(claimed)} signatures")
-        results = Truths(verify(items, claimed, code, encryption(self), backend, threads))
-        return results[0] if single and single_signature else results
+        results = verify(items, claimed, code, self._power, Options(backend, threads, self._twin))
+        return results[0] if single and single_signature else Truths(results)  # type: ignore[return-value]
 
     def save(self, path: AnyPath, *, form: str = "spki", overwrite: bool = False) -> None:
         """Write the key as "spki" or "pkcs1" in PEM, "spki-der", "pkcs1-der" or "openssh"."""
@@ -115,6 +115,10 @@ class PublicKey:
     @cached_property
     def _power(self) -> BlockPower:
         return BlockPower(self.n, (self.e,))
+
+    @cached_property
+    def _twin(self) -> Twin:
+        return Twin(self.n, self.e)
 
 
 @dataclass(frozen=True, repr=False)
@@ -154,7 +158,8 @@ class PrivateKey:
     ) -> list[int]:
         """c^d mod n for each ciphertext in [0, n); a single integer gives a single integer.
 
-        CRT is used if `crt` is true and the key knows its primes. Raw RSA is insecure.
+        CRT is used if `crt` is true and the key knows its primes. Raw RSA is insecure, and this
+        call's time depends on the key: it is here to be measured and studied.
         """
         return decryption(self, crt=crt).of_ints(ciphertexts, "ciphertexts", backend, threads)
 
@@ -171,13 +176,13 @@ class PrivateKey:
         """The message of each RSA-OAEP ciphertext; a single byte string gives a single one.
 
         The options must be those of `encrypt_oaep`. Every invalid ciphertext gives the same
-        ValueError, which names its index.
+        ValueError, which names its index. The work is blinded, and its time does not follow the key
+        or the blocks; docs/timing.md gives the limits of that.
         """
-        power = decryption(self)
-        padding = oaep.Padding(power.width, hash, mgf_hash, label)
+        root = self._protected
+        padding = oaep.Padding(root.power.width, hash, mgf_hash, label)
         items, single = as_byte_strings(ciphertexts, "ciphertexts")
-        work = partial(oaep.decrypt, items, padding, power)
-        results = as_chosen(backend, threads, power.job(len(items)), work)
+        results = oaep.decrypt(items, padding, root, Options(backend, threads, self._twin))
         return results[0] if single else results  # type: ignore[return-value]
 
     def sign(
@@ -195,11 +200,13 @@ class PrivateKey:
 
         `padding` is "pss" or "pkcs1v15". By default `hash` is "sha256", `mgf_hash` is `hash` and a
         PSS salt is as long as the hash, unless the key's file states its own PSS parameters.
+        The key is guarded as in `decrypt_oaep`.
         """
         check_protects(self.n, self.e)
         code = encoding(padding, self.n.bit_length(), hash, mgf_hash, salt_length, self.pss)
         items, single = as_byte_strings(messages, "messages")
-        results = sign(items, code, decryption(self), encryption(self), backend, threads)
+        options = Options(backend, threads, self._twin)
+        results = sign(items, code, self._protected, encryption(self), options)
         return results[0] if single else results  # type: ignore[return-value]
 
     def save(
@@ -226,6 +233,14 @@ class PrivateKey:
     def _by_crt(self) -> BlockPower:
         return BlockPower.by_crt(self.n, self.d, self.primes)
 
+    @cached_property
+    def _protected(self) -> ProtectedPower:
+        return ProtectedPower(decryption(self), self.e)
+
+    @cached_property
+    def _twin(self) -> Twin:
+        return Twin(self.n, self.e, self.d, self.primes)
+
 
 def key_of_primes(e: int, d: int, primes: Iterable[int]) -> PrivateKey:
     """The key of primes that a search has just tested, which are not tested again."""
@@ -242,3 +257,8 @@ def encryption(key: PublicKey | PrivateKey) -> BlockPower:
 def decryption(key: PrivateKey, *, crt: bool = True) -> BlockPower:
     """c → c^d mod n, by CRT if `crt` is true and the key knows its primes."""
     return key._by_crt if crt and key.primes else key._power
+
+
+def protected(key: PrivateKey) -> ProtectedPower:
+    """c → c^d mod n, as signing and OAEP compute it."""
+    return key._protected

@@ -7,91 +7,112 @@ With H a message's hash, the block that is signed is
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from os import urandom
+from typing import Any
+
+import numpy as np
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.padding import MGF1, PSS, PKCS1v15
+from numpy.typing import NDArray
 
 from rsa_lab.arithmetic.operands import as_integer
-from rsa_lab.arithmetic.ring import Backend
+from rsa_lab.arithmetic.ring import Choice
+from rsa_lab.schemes import openssl
 from rsa_lab.schemes.blocks import BlockPower
-from rsa_lab.schemes.octets import Octets, as_rows, hash_name, hasher_named, masks, records, split
+from rsa_lab.schemes.hashes import Hash, hash_named
+from rsa_lab.schemes.octets import Octets, as_rows, split
+from rsa_lab.schemes.protected import ProtectedPower
 from rsa_lab.schemes.pss_parameters import HASH_IDS, PssParameters
 
 
 class Pkcs1v15:
-    def __init__(self, bits: int, hash: str) -> None:
-        self._hasher, name = hasher_named(hash), HASH_IDS[hash_name(hash)]
-        size, width = self._hasher().digest_size, -(-bits // 8)
+    def __init__(self, bits: int, hash: Hash) -> None:
+        self._hash, name, width = hash, HASH_IDS[hash.name], -(-bits // 8)
         algorithm = bytes([0x30, len(name) + 4, 0x06, len(name), *name, 0x05, 0x00])
-        header = bytes([0x30, len(algorithm) + 2 + size, *algorithm, 0x04, size])
-        if (filler := width - 3 - len(header) - size) < 8:
-            raise ValueError(f"a key of {bits} bits is too short for PKCS #1 v1.5 with {hash}")
-        self._prefix = b"\0\1" + b"\xff" * filler + b"\0" + header
+        header = bytes([0x30, len(algorithm) + 2 + hash.size, *algorithm, 0x04, hash.size])
+        if (filler := width - 3 - len(header) - hash.size) < 8:
+            raise ValueError(f"a key of {bits} bits is too short for PKCS #1 v1.5 with {hash.name}")
+        self._prefix = as_rows(b"\0\1" + b"\xff" * filler + b"\0" + header, 1)
+        own = openssl.HASHES.get(hash.name)
+        self.openssl_signs = self.openssl_verifies = (PKCS1v15(), own) if own else ()
 
-    def encode(self, messages: Sequence[bytes]) -> bytes:
-        return b"".join([self._prefix + self._hasher(message).digest() for message in messages])
+    def check_signs(self) -> None:
+        """Whatever it verifies, it can sign."""
 
-    def matches(self, messages: Sequence[bytes], blocks: bytes) -> list[bool]:
+    def encode(self, messages: Sequence[bytes]) -> Octets:
+        return np.hstack([self._prefix.repeat(len(messages), axis=0), self._hash.of(messages)])
+
+    def matches(self, messages: Sequence[bytes], blocks: Octets) -> NDArray[np.bool_]:
         """A block is compared whole, never parsed: lax parsers have let forgeries through."""
-        expected = as_rows(self.encode(messages), len(messages))
-        return (expected == as_rows(blocks, len(messages))).all(axis=1).tolist()  # type: ignore[no-any-return]
+        return np.asarray((self.encode(messages) == blocks).all(axis=1))
 
 
 class Pss:
     """The encoding has one bit less than the modulus, and so may be a byte shorter than a block."""
 
     def __init__(
-        self, bits: int, hash: str, mgf_hash: str, salt_length: int | None, usual_salt: int | None
+        self, bits: int, hash: Hash, mgf: Hash, salt_length: int | None, usual_salt: int | None
     ) -> None:
         """With no `salt_length`, any matches, and a new one has `usual_salt` or a hash's length."""
-        self._hasher, self._mgf_hasher = hasher_named(hash), hasher_named(mgf_hash)
+        self._hash, self._mgf = hash, mgf
         self._width, self._salt_length = -(-bits // 8), salt_length
-        self._size = self._hasher().digest_size
-        self._new_salt = next(n for n in (salt_length, usual_salt, self._size) if n is not None)
-        self._data = slice(self._width - (bits + 6) // 8, self._width - self._size - 1)
+        self._new_salt = next(n for n in (salt_length, usual_salt, hash.size) if n is not None)
+        self._data = slice(self._width - (bits + 6) // 8, self._width - hash.size - 1)
         self._top_mask = 0xFF >> -(bits - 1) % 8
         self._room = self._data.stop - self._data.start
         self._check_salt(salt_length or 0)
+        own, mask = openssl.HASHES.get(hash.name), openssl.HASHES.get(mgf.name)
+        self.openssl_signs, self.openssl_verifies = (
+            (PSS(MGF1(mask), length), own) if own and mask else ()
+            for length in (self._new_salt, PSS.AUTO if salt_length is None else salt_length)
+        )
 
-    def _check_salt(self, length: int) -> int:
+    def check_signs(self) -> None:
+        self._check_salt(self._new_salt)
+
+    def _check_salt(self, length: int) -> None:
         if not 0 <= length < self._room:
             most = f"a salt of 0 to {self._room - 1} bytes" if self._room > 0 else "no PSS block"
             raise ValueError(f"this key and hash hold {most}, and salt_length is {length}")
-        return length
 
-    def encode(self, messages: Sequence[bytes]) -> bytes:
-        length = self._check_salt(self._new_salt)
-        salts = [urandom(length) for _ in messages]
-        pairs = zip(salts, map(self._salted, messages, salts), strict=True)
-        fields = [
-            (b"\1" + salt + digest + b"\xbc").rjust(self._width, b"\0") for salt, digest in pairs
-        ]
-        return self._toggled(b"".join(fields), len(messages)).tobytes()
+    def encode(self, messages: Sequence[bytes]) -> Octets:
+        count, stop = len(messages), self._data.stop
+        salts = as_rows(urandom(count * self._new_salt), count)
+        blocks = np.zeros((count, self._width), np.uint8)
+        blocks[:, stop - self._new_salt - 1], blocks[:, stop - self._new_salt : stop] = 1, salts
+        blocks[:, stop:-1], blocks[:, -1] = self._salted(self._hash.of(messages), salts), 0xBC
+        blocks[:, self._data] = self._toggled(blocks)
+        return blocks
 
-    def matches(self, messages: Sequence[bytes], blocks: bytes) -> list[bool]:
-        given, start = as_rows(blocks, len(messages)), self._data.start
-        framed = (
-            ~given[:, :start].any(axis=1)
-            & (given[:, start] <= self._top_mask)
-            & (given[:, -1] == 0xBC)
+    def matches(self, messages: Sequence[bytes], blocks: Octets) -> NDArray[np.bool_]:
+        start, data, digests = self._data.start, self._toggled(blocks), self._hash.of(messages)
+        markers = (data != 0).argmax(axis=1)
+        sound: NDArray[np.bool_] = (
+            ~blocks[:, :start].any(axis=1)
+            & (blocks[:, start] <= self._top_mask)
+            & (blocks[:, -1] == 0xBC)
+            & (data[np.arange(len(data)), markers] == 1)
         )
+        if self._salt_length is not None:
+            sound &= markers == self._room - 1 - self._salt_length
+        for marker in set(markers[sound].tolist()):  # Most batches have one length of salt.
+            alike = np.flatnonzero(sound & (markers == marker))
+            expected = self._salted(digests[alike], data[alike, marker + 1 :])
+            sound[alike] = (expected == blocks[alike, self._data.stop : -1]).all(axis=1)
+        return sound
 
-        def matches(message: bytes, block: bytes) -> bool:
-            data = block[self._data].lstrip(b"\0")
-            if data[:1] != b"\1" or self._salt_length not in (None, len(data) - 1):
-                return False
-            return block[self._data.stop : -1] == self._salted(message, data[1:])
+    def _salted(self, digests: Octets, salts: Octets) -> Octets:
+        return self._hash.of_rows(np.hstack([np.zeros((len(salts), 8), np.uint8), digests, salts]))
 
-        found = list(map(matches, messages, records(self._toggled(blocks, len(messages)))))
-        return (framed & found).tolist()  # type: ignore[no-any-return]
+    def _toggled(self, blocks: Octets) -> Octets:
+        """The data of the blocks, with their masks put on or taken off."""
+        data = blocks[:, self._data] ^ self._mgf.masks(blocks[:, self._data.stop : -1], self._room)
+        data[:, 0] &= self._top_mask
+        return data
 
-    def _salted(self, message: bytes, salt: bytes) -> bytes:
-        return self._hasher(bytes(8) + self._hasher(message).digest() + salt).digest()  # type: ignore[no-any-return]
 
-    def _toggled(self, blocks: bytes, count: int) -> Octets:
-        """The blocks with their masks put on, or taken off."""
-        rows = as_rows(blocks, count).copy()
-        rows[:, self._data] ^= masks(self._mgf_hasher, rows[:, self._data.stop : -1], self._room)
-        rows[:, self._data.start] &= self._top_mask
-        return rows
+_pkcs1v15, _pss = lru_cache(Pkcs1v15), lru_cache(Pss)
 
 
 def encoding(
@@ -110,30 +131,39 @@ def encoding(
     if padding == "pkcs1v15":
         if salt_length is not None or mgf_hash is not None:
             raise ValueError("salt_length and mgf_hash are for padding='pss' alone")
-        return Pkcs1v15(bits, hash)
-    _, usual_mgf, usual_salt = (
-        stated if stated and stated.hash == hash_name(hash) else (hash, hash, None)
-    )
+        return _pkcs1v15(bits, hash_named(hash))
+    own = mask = hash_named(hash)
+    usual_salt = None
+    if stated and stated.hash == own.name:
+        mask, usual_salt = hash_named(stated.mgf_hash), stated.salt_length
     length = None if salt_length is None else as_integer(salt_length, "salt_length")
-    return Pss(bits, hash, usual_mgf if mgf_hash is None else mgf_hash, length, usual_salt)
+    return _pss(bits, own, mask if mgf_hash is None else hash_named(mgf_hash), length, usual_salt)
 
 
 def sign(
     messages: Sequence[bytes],
     code: Pkcs1v15 | Pss,
-    root: BlockPower,
+    root: ProtectedPower,
     power: BlockPower,
-    backend: str | Backend,
-    threads: int | None,
+    options: openssl.Options,
 ) -> list[bytes]:
     """Each signature is raised again first: a faulty one made by CRT would give away a prime."""
-    width, blocks = power.width, code.encode(messages) if messages else b""
-    signatures = root.of_bytes(blocks, width, width, backend, threads)
-    if power.of_bytes(signatures, width, width, backend, threads) != blocks:
-        raise RuntimeError(
-            "a signature failed its check, so none is returned: the key or the hardware is faulty"
-        )
-    return split(signatures, width)
+    code.check_signs()
+
+    def ours(chosen: Choice) -> "list[bytes]":
+        width, blocks = power.width, code.encode(messages).tobytes() if messages else b""
+        signatures = b"".join(rows.tobytes() for rows in root.stream(blocks, chosen))
+        if power.of_bytes(signatures, width, width, options.backend, options.threads) != blocks:
+            raise RuntimeError(
+                "a signature failed its check, so none is returned: the key or the hardware is "
+                "faulty"
+            )
+        return split(signatures, width)
+
+    def theirs(key: Any, index: int) -> Any:
+        return key.sign(messages[index], *code.openssl_signs)
+
+    return options.run(len(messages), root.job, ours, theirs if code.openssl_signs else None)
 
 
 def verify(
@@ -141,11 +171,22 @@ def verify(
     signatures: Sequence[bytes],
     code: Pkcs1v15 | Pss,
     power: BlockPower,
-    backend: str | Backend,
-    threads: int | None,
+    options: openssl.Options,
 ) -> list[bool]:
     """A signature of the wrong length or range counts as zero, whose block matches nothing."""
-    width, modulus = power.width, power.n.to_bytes(power.width)
-    usable = (s if len(s) == width and s < modulus else bytes(width) for s in signatures)
-    blocks = power.of_bytes(b"".join(usable), width, width, backend, threads)
-    return code.matches(messages, blocks) if messages else []
+    modulus = power.n_bytes
+    width = len(modulus)
+    usable = [s if len(s) == width and s < modulus else bytes(width) for s in signatures]
+
+    def ours(chosen: Choice) -> Any:
+        blocks = power.raised(b"".join(usable), width, width, chosen)
+        return code.matches(messages, as_rows(blocks, len(usable))).tolist() if usable else []
+
+    def theirs(key: Any, index: int) -> bool:
+        try:
+            key.verify(usable[index], messages[index], *code.openssl_verifies)
+        except InvalidSignature:
+            return False
+        return True
+
+    return options.run(len(messages), power.job, ours, theirs if code.openssl_verifies else None)

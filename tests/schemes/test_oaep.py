@@ -1,12 +1,11 @@
-import hashlib
 import random
 
 import numpy as np
 import pytest
 
 from rsa_lab import generate_key
+from rsa_lab.schemes.hashes import HASHES, hash_named
 from rsa_lab.schemes.oaep import Padding
-from rsa_lab.schemes.octets import HASHES, masks
 from tests.cluster.tasks import SmallChunks
 from tests.openssl import openssl_oaep
 from tests.schemes.test_rsa import BACKENDS, rows_by_key
@@ -31,15 +30,16 @@ def test_the_published_vectors_encrypt_and_decrypt(backend):
 
 
 @pytest.mark.parametrize(("hash", "mgf_hash"), [(h, HASHES[i - 2]) for i, h in enumerate(HASHES)])
-def test_openssl_reads_our_blocks_and_we_read_its(key, tmp_path, hash, mgf_hash):
+@pytest.mark.parametrize("backend", ["auto", "gmp"])
+def test_openssl_reads_our_blocks_and_we_read_its(key, tmp_path, hash, mgf_hash, backend):
     key.save(tmp_path / "key")
     ours = {"hash": hash, "mgf_hash": mgf_hash, "label": b"a label"}
     theirs = {**ours, "hash": hash.replace("_", "-"), "mgf_hash": mgf_hash.replace("_", "-")}
     message = b"\0\1 leading zero"
-    ciphertext = key.public_key.encrypt_oaep(message, **ours)
+    ciphertext = key.public_key.encrypt_oaep(message, **ours, backend=backend)
     assert openssl_oaep("-decrypt", tmp_path / "key", ciphertext, **theirs) == message
     ciphertext = openssl_oaep("-encrypt", tmp_path / "key", message, **theirs)
-    assert key.decrypt_oaep(ciphertext, **ours) == message
+    assert key.decrypt_oaep(ciphertext, **ours, backend=backend) == message
 
 
 @pytest.mark.parametrize("backend", ["cpu", SmallChunks()])
@@ -60,11 +60,12 @@ def forged(key, *, first=b"\0", data_mask=0):
     padding = Padding(151)
     block = bytearray(padding.pad([b""], bytes(32)))
     block[33:] = (int.from_bytes(block[33:]) ^ data_mask).to_bytes(118)
-    seed = masks(hashlib.sha256, np.array([block[33:]], np.uint8), 32).tobytes()
+    seed = hash_named("sha256").masks(np.array([block[33:]], np.uint8), 32).tobytes()
     return key.public_key.encrypt_raw(int.from_bytes(first + seed + block[33:])).to_bytes(151)
 
 
-def test_every_padding_failure_has_the_same_message(key):
+@pytest.mark.parametrize("backend", ["auto", SmallChunks()])
+def test_every_padding_failure_has_the_same_message(key, backend):
     good = forged(key)
     assert key.decrypt_oaep(good) == b""
     failures = [
@@ -83,7 +84,7 @@ def test_every_padding_failure_has_the_same_message(key):
     complaints = set()
     for bad in failures:
         with pytest.raises(ValueError, match=r"ciphertexts\[4\] does not decrypt") as caught:
-            key.decrypt_oaep([good] * 4 + [bad, good], backend=SmallChunks())
+            key.decrypt_oaep([good] * 4 + [bad, good], backend=backend)
         complaints.add(repr(caught.value) + str(caught.value))
     assert len(complaints) == 1
 

@@ -122,7 +122,7 @@ class Mpz(
 
 
 class SecretMpz(PowerMethod[GmpRing, Mpzs]):
-    """GMP's exponentiation for secrets. It needs odd moduli and positive exponents."""
+    """GMP's exponentiation for secrets. It takes no even modulus, but such a key has no secret."""
 
     constant_time = True
 
@@ -136,10 +136,9 @@ class SecretMpz(PowerMethod[GmpRing, Mpzs]):
 
     def power(self, bases: Mpzs, exponents: Sequence[int]) -> Mpzs:
         moduli = self.ring.mpz_moduli
+        power = gmpy2.powmod_sec if all(n & 1 for n in moduli) else gmpy2.powmod
         return _on_threads(
-            lambda i: gmpy2.powmod_sec(
-                bases[i], exponents[i % len(exponents)], moduli[i % len(moduli)]
-            ),
+            lambda i: power(bases[i], exponents[i % len(exponents)], moduli[i % len(moduli)]),
             len(bases),
             self.ring.backend,
             exponents[0].bit_length() * product_seconds(self.ring.bits),

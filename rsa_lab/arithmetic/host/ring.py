@@ -8,6 +8,7 @@ import numpy as np
 
 from rsa_lab.arithmetic.job import Reduction
 from rsa_lab.arithmetic.limbs import (
+    LIMB_BITS,
     Rows,
     limb_count,
     pack_bytes,
@@ -39,7 +40,14 @@ class HostRing(RingOf[Rows | S]):
         return unpack_ints(self.unsettle(batch))
 
     def from_bytes(self, data: bytes, width: int) -> Rows | S:
-        return self.adopt(pack_bytes(data, width, limb_count(8 * width)))
+        rows = pack_bytes(data, width, limb_count(8 * width))
+        if len(self.moduli) == 1 and rows.shape[1] == self.limbs:
+            top = (
+                self.bits - 1
+            ) // LIMB_BITS  # Blocks of RSA are below n, and mostly show it here.
+            if not rows[:, top + 1 :].any() and (rows[:, top] < self.modulus_rows[0, top]).all():
+                return rows
+        return self.adopt(rows)
 
     def to_bytes(self, batch: Rows | S, width: int) -> bytes:
         return unpack_bytes(self.unsettle(batch), width)

@@ -10,6 +10,7 @@ from functools import cache
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
 from rsa_lab.experiments.measure.timing import Trial
+from rsa_lab.schemes.openssl import private_key
 from rsa_lab.schemes.rsa import PrivateKey
 
 _PADDING = padding.PKCS1v15()
@@ -17,12 +18,8 @@ _PADDING = padding.PKCS1v15()
 
 @cache
 def openssl_key(key: PrivateKey) -> rsa.RSAPrivateKey:
-    """A two-prime key of ours as OpenSSL's, without its slow second test of the primes."""
-    p, q = key.primes
-    public = rsa.RSAPublicNumbers(key.e, key.n)
-    crt = key.d % (p - 1), key.d % (q - 1), pow(q, -1, p)
-    numbers = rsa.RSAPrivateNumbers(p, q, key.d, *crt, public)
-    return numbers.private_key(unsafe_skip_rsa_key_validation=True)
+    """A two-prime key of ours as OpenSSL's."""
+    return private_key(key.n, key.e, key.d, key.primes)
 
 
 def openssl_decryption(key: PrivateKey, messages: Sequence[bytes]) -> Trial:

@@ -1,0 +1,1 @@
+"""Hashing for the paddings, which take about ten short hashes for each block of RSA."""
