@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
-from rsa_lab.experiments.bench import all_suites, limits
+from rsa_lab.experiments.bench import all_suites, leaks, limits
 from rsa_lab.experiments.bench.processes import footprint
 from rsa_lab.experiments.bench.suites import REPEATS
 from rsa_lab.experiments.measure.columns import ColumnLike, as_column
@@ -21,7 +21,7 @@ def add_commands(commands: Any) -> None:
 
 
 def _names() -> list[str]:
-    return [*all_suites("smoke"), "footprint"]
+    return [*all_suites("smoke"), "footprint", "leaks"]
 
 
 def _bench(args: Namespace) -> None:
@@ -41,8 +41,20 @@ def _bench(args: Namespace) -> None:
         if name == "footprint":
             figures = footprint(10_000 if args.profile == "smoke" else 1_000_000)
             _show(name, "New processes, at 2048 bits", {"measured": figures})
-            continue
-        _show(name, timed[name].title, timed[name].columns(timed[name].measure(name, repeats)))
+        elif name == "leaks":
+            _show_leaks(args.profile)
+        else:
+            _show(name, timed[name].title, timed[name].columns(timed[name].measure(name, repeats)))
+
+
+def _show_leaks(profile: str) -> None:
+    found = leaks.survey(profile)
+    rows = [["call", "back end", "items", "secrets", "time (µs)", "gap (µs)", "t", "leak"]]
+    for case, result in found.items():
+        figures = f"{1e6 * result.seconds:,.0f}", f"{1e6 * result.gap:+.2f}", f"{result.t:.1f}"
+        rows.append([*map(str, case), *figures, "SEEN" if result.seen else "none seen"])
+    _print_table("leaks", leaks.title(profile), rows)
+    print(f"\n{leaks.conclusion(found)}", flush=True)
 
 
 def _show(name: str, title: str, columns: dict[str, ColumnLike]) -> None:
@@ -51,11 +63,14 @@ def _show(name: str, title: str, columns: dict[str, ColumnLike]) -> None:
     rows = [["", *(heading for heading, _ in layout.headings)]]
     for labels, cells in layout.rows:
         rows.append([*labels, *(f"{c.text} ({c.marks})" if c.marks else c.text for c in cells)])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    print(f"\n{name}: {title}\n")
-    for row in rows:
-        print("|", " | ".join(map(str.ljust, row, widths)), "|")
+    _print_table(name, title, rows)
     for mark, note in layout.footnotes.items():
         print(f"({mark}) {note}" if mark else note)
     print(end="", flush=True)
+
+
+def _print_table(name: str, title: str, rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    print(f"\n{name}: {title}\n")
+    for row in rows[0], ["-" * width for width in widths], *rows[1:]:
+        print("|", " | ".join(map(str.ljust, row, widths)), "|")
