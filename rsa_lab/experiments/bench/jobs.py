@@ -19,7 +19,6 @@ from rsa_lab.arithmetic.operations.modular import mulmod, powmod
 from rsa_lab.arithmetic.operations.products import multiply
 from rsa_lab.arithmetic.residues import Residues
 from rsa_lab.arithmetic.ring import Backend
-from rsa_lab.experiments.bench.openssl import openssl_decryption
 from rsa_lab.experiments.measure.keys import seeded_key
 from rsa_lab.experiments.measure.timing import Trial
 
@@ -190,7 +189,3 @@ class Decryptions:
             warm_up=lambda: decrypt(slice(1)),
             uses_gmp=True,
         )
-
-    def openssl(self) -> Trial:
-        key, messages, _ = self._inputs
-        return openssl_decryption(key, [m.to_bytes(self.bits // 16) for m in messages])

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.experiments.bench import limits
 from rsa_lab.experiments.bench.jobs import Decryptions, Exponentiations, Products
+from rsa_lab.experiments.bench.openssl import Call, Padded
 from rsa_lab.experiments.measure.columns import ColumnLike
 from rsa_lab.experiments.measure.implementations import on_gpu
 from rsa_lab.experiments.measure.sweeps import Sweep, measure_sweep
@@ -116,6 +117,9 @@ def suites(profile: str) -> dict[str, Suite]:
     product_kbits = [4, 64] if small else [4, 16, 64, 256, 1024, 4096, 16_384]
     thread_counts = sorted({cores, *(1 << i for i in range(cores.bit_length()))})
     busy = Exponentiations(bits, min(1024, 4 * cores * count))
+    usual, many = (1024, 16) if small else (2048, 256)
+    padded = [Padded(call, usual, n) for call in get_args(Call) for n in (1, many)]
+    padded += [] if small else [Padded("decrypt_oaep", size, 64) for size in (3072, 4096)]
     return {
         "sizes": AgainstPeak(
             "Batches with a full-length exponent, by modulus size",
@@ -154,15 +158,21 @@ def suites(profile: str) -> dict[str, Suite]:
             (*auto_ratios, ("gmp", "gmpy2")),
         ),
         "rsa": Suite(
-            "RSA decryption with CRT",
+            "Raw RSA decryption with CRT",
             "job",
             {
                 f"{n} of {size} bits": Decryptions(size, n)
                 for size in ([1024] if small else [1024, 2048, 3072, 4096])
                 for n in (1, 64)
             },
-            {**pair, "openssl": Decryptions.openssl},
-            (("cpu", "gmpy2"), ("cpu", "openssl")),
+            pair,
+        ),
+        "padded": Suite(
+            "OAEP and PSS at their defaults, which guard the private key as OpenSSL does",
+            "job",
+            {f"{job.call}, {job.count} of {job.bits} bits": job for job in padded},
+            {"auto": Padded.ours, "openssl": Padded.openssl},
+            (("auto", "openssl"),),
         ),
         "threads": Suite(
             f"{busy.count} exponentiations of {bits} bits, with equally many threads on each side",

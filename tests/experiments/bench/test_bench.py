@@ -4,6 +4,7 @@ from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.commands.cli import main
 from rsa_lab.experiments.bench import all_suites
 from rsa_lab.experiments.bench.jobs import Decryptions, Exponentiations, Products, product_in_place
+from rsa_lab.experiments.bench.openssl import Padded
 from rsa_lab.experiments.bench.suites import Suite, on
 from rsa_lab.experiments.bench.targets import Target, Targets
 from rsa_lab.experiments.measure.columns import Source
@@ -15,7 +16,7 @@ from tests.notebooks import run_notebook
 def test_the_command_prints_a_table_for_every_suite(capsys):
     assert main(["bench", "--profile", "smoke"]) == 0
     printed = capsys.readouterr().out
-    for name in [*all_suites("smoke"), "footprint"]:
+    for name in [*all_suites("smoke"), "footprint", "leaks"]:
         assert f"\n{name}: " in printed
     assert "790-kbit modular product" in printed
     assert "percent_of_peak" in printed
@@ -55,6 +56,14 @@ def test_a_wrong_result_fails_the_check_on_both_sides(job):
         results = trial.call()
         assert trial.check(results)
         assert not trial.check([*results[:-1], results[-1] ^ 1])
+
+
+@pytest.mark.parametrize("call", ["decrypt_oaep", "verify", "encrypt_oaep"])
+def test_a_padded_result_out_of_place_fails_the_check(call):
+    for trial in Padded(call, 1024, 2).ours(), Padded(call, 1024, 2).openssl():
+        first, second = trial.call()
+        assert trial.check([first, second])
+        assert not trial.check([first, False if call == "verify" else first])
 
 
 def test_a_wrong_product_in_place_fails_its_check():
