@@ -144,11 +144,9 @@ def fill_table(space: PowerSpace, entries: int, modulus: LaneModulus) -> None:
 def look_up(out: Lanes, table: Lanes, chosen: Lanes, digits: int) -> None:
     """out = table entry number chosen[0], which each lane chooses for itself."""
     for lane in range(lane_count(out)):
-        entry = chosen[0, lane]
-        source = table[entry * digits :]
-        same = (chosen[0] ^ entry) - 1  # Negative in the lanes that want this entry.
+        source = table[chosen[0, lane] * digits :]
         for i in range(digits):
-            out[i] = where_negative(same, source[i], out[i])
+            out[i, lane] = source[i, lane]
 
 
 @compact_subroutine

@@ -10,10 +10,10 @@ from rsa_kernels.cpu.machine.calls import call_routine
 from rsa_kernels.cpu.machine.compact import compact_inlined, compact_subroutine
 from rsa_kernels.cpu.machine.simd import (
     Lanes,
+    Vector,
     digit_bits,
     digit_of,
     value_of,
-    where_negative,
     zero,
 )
 
@@ -38,6 +38,15 @@ def add(out: Lanes, a: Lanes, b: Lanes, digits: int) -> None:
         out[i], carry = digit_of(total), total >> digit_bits(out)
 
 
+@compact_inlined
+def masked_choice(mask: Vector, then: Vector, otherwise: Vector) -> Vector:
+    """`then` in the lanes where `mask` is -1, and `otherwise` where it is 0.
+
+    LLVM would make a masked store of a true choice, and that is slow and may skip its access.
+    """
+    return otherwise ^ (then ^ otherwise) & mask
+
+
 @compact_subroutine
 def halve_bound(a: Lanes, shift: int, modulus: LaneModulus) -> None:
     """From below 2m to below m = n·2^shift, by taking m away in the lanes that can spare it.
@@ -49,7 +58,7 @@ def halve_bound(a: Lanes, shift: int, modulus: LaneModulus) -> None:
         total = value_of(a[i]) - (value_of(modulus.n[i]) << shift) + ((8 << digit_bits(a)) - 8)
         difference[i], carry = digit_of(total + carry), total + carry >> digit_bits(a)
     for i in range(modulus.digits):
-        a[i] = where_negative(carry - 8, a[i], difference[i])
+        a[i] = masked_choice(carry - 8, a[i], difference[i])
 
 
 @compact_subroutine

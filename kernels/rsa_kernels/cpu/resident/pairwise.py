@@ -1,7 +1,7 @@
 """Sums, differences and products of two batches, item by item."""
 
 from rsa_kernels.cpu.lanes.modulus import LaneModulus, PackedModuli, lay_out_modulus
-from rsa_kernels.cpu.lanes.residues import multiply, square
+from rsa_kernels.cpu.lanes.residues import masked_choice, multiply, square
 from rsa_kernels.cpu.machine.compact import compact_inlined, compact_kernel
 from rsa_kernels.cpu.machine.simd import (
     Lanes,
@@ -9,7 +9,6 @@ from rsa_kernels.cpu.machine.simd import (
     digit_of,
     lanes_of,
     value_of,
-    where_negative,
     zero,
 )
 from rsa_kernels.cpu.machine.unit import Workspace
@@ -32,7 +31,7 @@ def add_or_subtract(out: Lanes, a: Lanes, b: Lanes, adding: bool, modulus: LaneM
         out[i], borrow = digit_of(low), carry_of(low)
         raised[i], carry = digit_of(high), carry_of(high)
     for i in range(modulus.digits):
-        out[i] = where_negative(borrow, raised[i], out[i])
+        out[i] = masked_choice(borrow, raised[i], out[i])
 
 
 @compact_kernel
