@@ -80,7 +80,7 @@ def test_each_method_wins_the_jobs_that_it_is_for(job, method):
 
 
 N = 2**1279 - 1
-KEY = rsa_lab.generate_key(1024, seed=1, backend="gmp")
+KEY = rsa_lab.generate_key(1000, seed=1, backend="gmp")  # Too short to be handed to OpenSSL.
 SEALED = KEY.public_key.encrypt_oaep([b"x"] * 5, backend="gmp")
 MATRIX = rsa_lab.pmkrsa.encrypt(bytes(200), [KEY.public_key], backend="gmp")
 CALLS = {
