@@ -2,11 +2,12 @@
 
 from rsa_lab.experiments.runner.doctor import doctor as _doctor
 from rsa_lab.experiments.teaching import pictures
+from rsa_lab.experiments.teaching.bare_gates import unguarded
 from rsa_lab.experiments.teaching.checking import check
 from rsa_lab.experiments.teaching.controls import explore
 from rsa_lab.experiments.teaching.racing import race
 
-__all__ = ["check", "explore", "pictures", "race", "this_machine"]
+__all__ = ["check", "explore", "pictures", "race", "this_machine", "unguarded"]
 
 
 def this_machine() -> None:

@@ -1,7 +1,6 @@
-"""Keys and ciphertexts. Each holds its numbers in the ring's own form, on a GPU if that has one."""
+"""The two keys. Each holds its numbers in the ring's own form, on a GPU if that has one."""
 
 import io
-import math
 import os
 import random
 from collections.abc import Iterable
@@ -9,72 +8,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, overload
 
-import numpy as np
-
 from rsa_lab.arithmetic.chunks import in_chunks
-from rsa_lab.arithmetic.elements import Elements, concatenate, operand_in, residues
-from rsa_lab.arithmetic.operands import Operand, as_ints
+from rsa_lab.arithmetic.elements import Elements, concatenate, residues
+from rsa_lab.arithmetic.operands import Operand
 from rsa_lab.arithmetic.ring import Backend, Ring
 from rsa_lab.atomic import AnyPath, draft_of
-from rsa_lab.schemes.fhe import formats
+from rsa_lab.schemes.fhe import formats, noise
+from rsa_lab.schemes.fhe.ciphertexts import PUBLIC_KEYS, Ciphertext, as_bits, residue_in
+from rsa_lab.schemes.fhe.decryption import Decryptor
 from rsa_lab.schemes.fhe.encryption import Encryptor, sparse_noise
 from rsa_lab.schemes.fhe.formats import FormatError, Header, Kind
-from rsa_lab.schemes.fhe.lattice import centred
-from rsa_lab.schemes.fhe.parameters import BLOCKS, PRECISION, dimension_of, ratio_bits
+from rsa_lab.schemes.fhe.parameters import BLOCKS, dimension_of, ratio_bits
 from rsa_lab.schemes.fhe.placement import restored_ring, ring_for, with_room_for_a_public_key
 from rsa_lab.schemes.fhe.recryption import Recryptor
 
-RECRYPT_HEADROOM = PRECISION + 1
 _BITS_AT_A_TIME = 256
 _RECRYPTS_AT_A_TIME = 8
-_COEFFICIENTS_TRIED = 40
-
-
-class Ciphertext:
-    """One encrypted bit. `^`, `&`, `|` and `~` compute on it, with others or with a plain 0 or 1.
-
-    Every gate adds noise, `&` and `|` far the most, and too much garbles the bit without warning.
-    """
-
-    def __init__(self, residue: Elements) -> None:
-        self._residue, self._ring = residue, residue.ring
-
-    def __xor__(self, other: "Ciphertext | int") -> "Ciphertext":
-        return Ciphertext(self._residue + self._operand(other))
-
-    def __and__(self, other: "Ciphertext | int") -> "Ciphertext":
-        return Ciphertext(self._residue * self._operand(other))
-
-    def __or__(self, other: "Ciphertext | int") -> "Ciphertext":
-        return self ^ other ^ (self & other)
-
-    def __invert__(self) -> "Ciphertext":
-        return self ^ 1
-
-    __rxor__, __rand__, __ror__ = __xor__, __and__, __or__
-
-    def __bool__(self) -> bool:
-        raise TypeError("an encrypted bit has no truth value: use &, | and ~, or decrypt it")
-
-    def __repr__(self) -> str:
-        return f"<fhe.Ciphertext of {self._ring.moduli[0].bit_length():,} bits>"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restored(Kind.CIPHERTEXT, self._ring, self._residue.tolist())
-
-    def to_bytes(self) -> bytes:
-        """The ciphertext as either key's `ciphertext_from_bytes` reads it, on any back end."""
-        header, data = Header.of(Kind.CIPHERTEXT, self._ring.moduli[0]), io.BytesIO()
-        formats.write(data, header, self._residue.tolist())
-        return data.getvalue()
-
-    def _operand(self, other: "Ciphertext | int") -> Elements | int:
-        if isinstance(other, Ciphertext):
-            return _residue_in(self._ring, other)
-        bits, single = _as_bits(other, "a gate's plain operand")
-        if not single:
-            raise TypeError(f"a gate takes a Ciphertext, 0 or 1, not {type(other).__name__}")
-        return bits[0]
 
 
 class _Key:
@@ -86,7 +35,8 @@ class _Key:
         self._ring, self._numbers = ring, numbers
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restored(self._kind, self._ring, self._numbers)
+        ring = self._ring
+        return _restore, (self._kind, ring.backend, tuple(ring.moduli), self._numbers)
 
     def save(self, path: AnyPath, *, overwrite: bool = False) -> None:
         """Write the key for `load_key`. A secret key's file gets mode 0600."""
@@ -105,11 +55,13 @@ class _Key:
             header = Header.read(source := io.BytesIO(data))
             if header.kind != Kind.CIPHERTEXT:
                 raise FormatError(f"is a {header.kind.words}; read it with fhe.load_key")
-            if header != Header.of(Kind.CIPHERTEXT, self._ring.moduli[0]):
+            if header._replace(version=1) != Header.of(Kind.CIPHERTEXT, self._ring.moduli[0]):
                 raise FormatError("was encrypted under a different key")
-            return Ciphertext(residues(self._ring, header.read_numbers(source)))
+            numbers, size = header.read_numbers(source)
         except FormatError as error:
             raise ValueError(f"this ciphertext {error}") from None
+        public = self if isinstance(self, PublicKey) else None
+        return Ciphertext(residues(self._ring, numbers), size, public)
 
 
 class PublicKey(_Key):
@@ -126,6 +78,7 @@ class PublicKey(_Key):
         super().__init__(ring, numbers)
         self._sources = {os.getpid(): source}
         self.dimension = dimension_of(ring.bits)
+        PUBLIC_KEYS[id(self)] = self
 
     @cached_property
     def _encryptor(self) -> Encryptor:
@@ -143,14 +96,14 @@ class PublicKey(_Key):
     def encrypt(self, bits: Iterable[int]) -> list[Ciphertext]: ...
     def encrypt(self, bits: Operand) -> Ciphertext | list[Ciphertext]:
         """The encryption of one bit, or a list with that of each of several."""
-        values, single = _as_bits(bits, "bits")
+        values, single = as_bits(bits, "bits")
         source = self._sources.get(os.getpid()) or random.SystemRandom()
 
         def start(part: slice) -> Elements:
-            noise = sparse_noise(len(values[part]), self.dimension, source)
-            return self._encryptor.batched(values[part], noise)
+            terms = sparse_noise(len(values[part]), self.dimension, source)
+            return self._encryptor.batched(values[part], terms)
 
-        ciphertexts = _one_by_one(in_chunks(start, len(values), _BITS_AT_A_TIME))
+        ciphertexts = self._one_by_one(in_chunks(start, len(values), _BITS_AT_A_TIME), noise.FRESH)
         return ciphertexts[0] if single else ciphertexts
 
     @overload
@@ -160,19 +113,22 @@ class PublicKey(_Key):
     def recrypt(
         self, ciphertext: Ciphertext | Iterable[Ciphertext]
     ) -> Ciphertext | list[Ciphertext]:
-        """The same bit with its noise reset, so that it can go through one more `&`.
+        """The same bit with its noise reset. The gates call this themselves when they must.
 
-        The ciphertext must have at least 5 bits of headroom left. Several are done as a batch, and
-        give a list.
+        Several are done as a batch, which is quicker, and give a list.
         """
         if not isinstance(ciphertext, Iterable):
-            return Ciphertext(self._recryptor.recrypt(_residue_in(self._ring, ciphertext)))
-        worn = [_residue_in(self._ring, each) for each in ciphertext]
+            result = self._recryptor.recrypt(residue_in(self._ring, ciphertext))
+            return Ciphertext(result, noise.RECRYPTED, self)
+        worn = [residue_in(self._ring, each) for each in ciphertext]
 
         def start(part: slice) -> Elements:
             return self._recryptor.recrypt(concatenate(worn[part]))
 
-        return _one_by_one(in_chunks(start, len(worn), _RECRYPTS_AT_A_TIME))
+        return self._one_by_one(in_chunks(start, len(worn), _RECRYPTS_AT_A_TIME), noise.RECRYPTED)
+
+    def _one_by_one(self, chunks: Iterable[Elements], size: float) -> list[Ciphertext]:
+        return [Ciphertext(chunk[[i]], size, self) for chunk in chunks for i in range(len(chunk))]
 
     def __repr__(self) -> str:
         return f"<fhe.PublicKey of dimension {self.dimension} on {self._ring.backend.name}>"
@@ -183,32 +139,35 @@ class SecretKey(_Key):
 
     _kind = Kind.SECRET_KEY
 
-    def __init__(self, secret: Elements, root: int = 1) -> None:
-        """Only `is_garbled` needs the true `root`."""
+    def __init__(self, secret: Elements, root: int) -> None:
         super().__init__(secret.ring, [root, *secret.tolist()])
-        self._secret = secret
+        self._decryptor = Decryptor(secret, root)
 
     @overload
     def decrypt(self, ciphertexts: Ciphertext) -> int: ...
     @overload
     def decrypt(self, ciphertexts: Iterable[Ciphertext]) -> list[int]: ...
     def decrypt(self, ciphertexts: Ciphertext | Iterable[Ciphertext]) -> int | list[int]:
-        """The bit in one ciphertext, or a list with that in each of several."""
+        """The bit in one ciphertext, or a list with that in each of several.
+
+        One that noise has garbled is a ValueError.
+        """
         if isinstance(ciphertexts, Iterable):
-            return [self._noise(ciphertext) & 1 for ciphertext in ciphertexts]
-        return self._noise(ciphertexts) & 1
+            return [self._bit(each, f"ciphertexts[{i}]") for i, each in enumerate(ciphertexts)]
+        return self._bit(ciphertexts, "this ciphertext")
 
     def headroom(self, ciphertext: Ciphertext) -> float:
-        """The bits by which the noise may still grow: log2(d / |[c·w]|).
+        """The bits by which the noise may still grow: log2(d / |[c·w]|), or 0 if garbled."""
+        return self._decryptor.examine(residue_in(self._ring, ciphertext))[1]
 
-        Recrypt needs 5. A garbled ciphertext shows a chance value, most often below 3.
-        """
-        return math.log2(self._ring.moduli[0]) - math.log2(abs(self._noise(ciphertext)) or 1)
-
-    def _noise(self, ciphertext: Ciphertext) -> int:
-        """[c·w], whose parity is the bit."""
-        (product,) = (_residue_in(self._ring, ciphertext) * self._secret).tolist()
-        return centred(product, self._ring.moduli[0])
+    def _bit(self, ciphertext: Ciphertext, name: str) -> int:
+        bit, _ = self._decryptor.examine(residue_in(self._ring, ciphertext))
+        if bit is None:
+            raise ValueError(
+                f"{name} is garbled, and its bit is lost: it was damaged, or it went through "
+                "gates that kept no estimate of its noise"
+            )
+        return bit
 
     def __repr__(self) -> str:
         return f"<fhe.SecretKey on {self._ring.backend.name}>"
@@ -223,7 +182,7 @@ def load_key(
             header = Header.read(file)
             if header.kind == Kind.CIPHERTEXT:
                 raise FormatError("is a ciphertext; read it with a key's ciphertext_from_bytes")
-            d, *numbers = header.read_numbers(file)
+            (d, *numbers), _ = header.read_numbers(file)
     except FormatError as error:
         raise ValueError(f"{path} {error}") from None
     if header.kind == Kind.SECRET_KEY:
@@ -233,29 +192,6 @@ def load_key(
     )
 
 
-def is_garbled(secret: SecretKey, ciphertext: Ciphertext) -> bool:
-    """Whether it has too little headroom for Recrypt, or only seems to have enough.
-
-    Once the noise has wrapped round, [c·w] is a chance value, and one time in sixteen a small one.
-    But w is just one coefficient of the secret; the others are w·r^i, and by chance they are not
-    all small.
-    """
-    if secret.headroom(ciphertext) < RECRYPT_HEADROOM:
-        return True
-    d, root = secret._ring.moduli[0], residues(secret._ring, secret._numbers[:1])
-    noise = _residue_in(secret._ring, ciphertext) * secret._secret
-    for _ in range(_COEFFICIENTS_TRIED):
-        noise *= root
-        if 4 * abs(centred(noise.tolist()[0], d)) > d:
-            return True
-    return False
-
-
-def _restored(kind: Kind, ring: Ring, numbers: list[int]) -> tuple[Any, ...]:
-    """For pickle and copy. Ciphertexts that are pickled together share their tuple of moduli."""
-    return _restore, (kind, ring.backend, tuple(ring.moduli), numbers)
-
-
 def _restore(kind: Kind, backend: Backend, moduli: tuple[int], numbers: list[int]) -> Any:
     ring = restored_ring(backend, moduli)
     if kind == Kind.PUBLIC_KEY:
@@ -263,26 +199,3 @@ def _restore(kind: Kind, backend: Backend, moduli: tuple[int], numbers: list[int
     if kind == Kind.SECRET_KEY:
         return SecretKey(residues(ring, numbers[1:]), numbers[0])
     return Ciphertext(residues(ring, numbers))
-
-
-def _one_by_one(chunks: Iterable[Elements]) -> list[Ciphertext]:
-    return [Ciphertext(chunk[[i]]) for chunk in chunks for i in range(len(chunk))]
-
-
-def _residue_in(ring: Ring, ciphertext: Ciphertext) -> Elements:
-    """The ciphertext in this ring. The same key on another back end is welcome."""
-    if not isinstance(ciphertext, Ciphertext):
-        raise TypeError(f"expected an fhe.Ciphertext, not {type(ciphertext).__name__}")
-    if ciphertext._ring.moduli != ring.moduli:
-        raise ValueError("this ciphertext was encrypted under a different key")
-    return Elements(ring, operand_in(ring, ciphertext._ring, ciphertext._residue.batch))
-
-
-def _as_bits(operand: Any, name: str) -> tuple[list[int], bool]:
-    if getattr(operand, "dtype", None) == np.bool_:
-        operand = operand.astype(int)
-    values, single = as_ints(operand, name)
-    for index, value in enumerate(values):
-        if value not in (0, 1):
-            raise ValueError(f"{name if single else f'{name}[{index}]'} must be 0 or 1")
-    return values, single

@@ -11,6 +11,7 @@ from rsa_lab.arithmetic.gmp.ring import GmpRing
 from rsa_lab.experiments import EmptyCell
 from rsa_lab.experiments.papers.wang2012 import workloads
 from rsa_lab.experiments.papers.wang2012.algorithms import encrypt_by_halves
+from rsa_lab.experiments.teaching import unguarded
 from rsa_lab.schemes.fhe.encryption import printed_noise
 
 on_each_backend = pytest.mark.parametrize(
@@ -52,17 +53,17 @@ def test_both_make_about_as_many_products_as_the_published_times_imply(products)
 @pytest.mark.parametrize("bit", [0, 1])
 def test_the_factor_loop_gives_the_ciphertext_that_our_recrypt_gives(backend, bit):
     scheme = workloads.Scheme(backend, 64, 1)
-    worn = scheme.encrypt_by_halves(bit) & scheme.encrypt_by_windows(1, 8)
+    worn = unguarded(scheme.encrypt_by_halves(bit)) & scheme.encrypt_by_windows(1, 8)
     timed = scheme.recrypt_by_factors(worn)
     same = timed.result.to_bytes() == scheme.public.recrypt(worn).to_bytes()
     assert same
-    assert scheme.secret.decrypt(timed.result) == bit
+    assert scheme.decrypt(timed.result) == scheme.secret.decrypt(timed.result) == bit
     assert list(timed.parts) == ["factors", "selection", "addition"]
 
 
 def test_a_trial_accepts_only_a_one_with_little_noise():
     scheme = workloads.Scheme(GmpBackend(), 64, 1)
-    check, garbled = scheme.trial(lambda: None).check, [scheme.one]
+    check, garbled = scheme.trial(lambda: None).check, [unguarded(scheme.one)]
     for _ in range(20):
         garbled.append(garbled[-1] & garbled[-1])
     assert check(scheme.one)

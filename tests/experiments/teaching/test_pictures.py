@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from rsa_lab import fhe
 from rsa_lab.experiments.measure.timing import WrongResult
-from rsa_lab.experiments.teaching import controls, explore, pictures, race
+from rsa_lab.experiments.teaching import controls, explore, pictures, race, unguarded
 from rsa_lab.experiments.teaching.pictures.numbers import planned_windows
 from tests.experiments.teaching.lessons import lesson
 
@@ -74,12 +74,10 @@ def test_the_lessons_montgomery_slider_reaches_the_result_for_any_n(shown, n):
     assert f"t / R mod n = {7105 * 6835 * pow(10 ** len(str(n)), -1, n) % n}." in view.value
 
 
-def test_a_lost_bit_is_labelled_lost_whatever_headroom_it_shows():
+def test_a_lost_bit_is_labelled_lost():
     public, secret = fhe.generate_keys(64, seed=3, backend="gmp")
-    worn = [reduce(lambda c, _: c & c, range(10), c) for c in public.encrypt([1] * 100)]
-    luckiest = max(worn, key=secret.headroom)
-    assert secret.headroom(luckiest) > 5
-    drawn = texts(pictures.headroom(secret, {"fresh": public.encrypt(1), "worn": luckiest}))
+    worn = reduce(lambda c, _: c & c, range(10), unguarded(public.encrypt(1)))
+    drawn = texts(pictures.headroom(secret, {"fresh": public.encrypt(1), "worn": worn}))
     assert re.search("bits left; decrypts to 1 fresh lost", " ".join(text for *_, text in drawn))
 
 

@@ -1,7 +1,6 @@
 import itertools
 import math
 import random
-from functools import reduce
 
 import numpy as np
 import pytest
@@ -12,9 +11,9 @@ from rsa_lab.arithmetic.cpu.backend import CpuBackend
 from rsa_lab.arithmetic.elements import residues
 from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.arithmetic.textbook.backend import TextbookBackend
+from rsa_lab.experiments.teaching import unguarded
 from rsa_lab.schemes.fhe.encryption import Encryptor, printed_noise
 from rsa_lab.schemes.fhe.keygen import draw_material
-from rsa_lab.schemes.fhe.keys import is_garbled
 from rsa_lab.schemes.fhe.lattice import scaled_inverse
 from rsa_lab.schemes.fhe.parameters import BLOCKS, POSITIONS, SELECTORS, ratio_bits
 from rsa_lab.schemes.fhe.recryption import COLUMNS, PAIRS
@@ -123,7 +122,7 @@ def test_a_long_batch_round_trips_and_no_two_ciphertexts_are_equal(keys):
 @pytest.mark.parametrize("bit", [0, 1])
 def test_recrypt_restores_headroom_that_gates_used_up(keys, bit):
     public, secret = keys
-    worn = public.encrypt(bit)
+    worn = unguarded(public.encrypt(bit))
     assert secret.headroom(worn) > 370
     for _ in range(300):
         if secret.headroom(worn) > 15:
@@ -142,15 +141,6 @@ def test_a_batch_is_recrypted_to_the_very_ciphertexts_that_single_calls_give(key
     assert secret.decrypt(fresh) == [1, 0, 0, 1]
     assert [c.to_bytes() for c in fresh[:2]] == [public.recrypt(c).to_bytes() for c in worn[:2]]
     assert public.recrypt([]) == []
-
-
-def test_a_lost_bit_is_told_from_a_sound_one_even_where_its_headroom_looks_good(material):
-    public, secret = material.keys(GmpBackend(), random.Random(3))
-    sound = public.encrypt([1] * 100)
-    lost = [reduce(lambda c, _: c & c, range(10), c) for c in sound]
-    assert max(map(secret.headroom, lost)) > 5
-    assert all(is_garbled(secret, c) for c in lost)
-    assert not any(is_garbled(secret, c & c) for c in sound[:5])
 
 
 def test_noiseless_ciphertexts_are_recrypted_and_measured(keys):

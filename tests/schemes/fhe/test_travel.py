@@ -1,13 +1,16 @@
 """Keys and ciphertexts as files, as bytes and as pickles."""
 
 import copy
+import io
 import lzma
+import math
 import multiprocessing
 import operator
 import os
 import pickle
 import random
 import stat
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -62,6 +65,25 @@ def test_the_samples_of_version_1_open(tmp_path):
     assert secret.decrypt([one, public.recrypt(one), public.encrypt(0)]) == [1, 1, 0]
     assert secret.headroom(one) > 370
     assert one.to_bytes() == (SAMPLES / "version1.one").read_bytes()
+    assert one.least_headroom == 5
+    assert secret.decrypt([one & one, one ^ one, one | 0]) == [1, 0, 1]
+
+
+def test_the_sample_of_version_2_opens_with_its_estimate():
+    """It is the AND of two fresh ones, each of size 33."""
+    secret = fhe.load_key(SAMPLES / "version1.secret", "gmp")
+    one = secret.ciphertext_from_bytes(data := (SAMPLES / "version2.one").read_bytes())
+    assert (data[8:10], data[-24:-16]) == (b"\0\2", struct.pack(">d", 33 * 33))
+    assert (secret.decrypt(one), one.to_bytes()) == (1, data)
+    assert one.least_headroom == pytest.approx(373 - math.log2(33 * 33))
+
+
+@pytest.mark.parametrize("estimate", [math.nan, math.inf, -33, 0, 32, 2.0**369])
+def test_an_impossible_estimate_is_refused(keys, estimate):
+    header = Header.of(Kind.CIPHERTEXT, keys[0]._ring.moduli[0])._replace(version=2)
+    formats.write(data := io.BytesIO(), header, [1], estimate)
+    with pytest.raises(ValueError, match="damaged: no ciphertext has such an estimate"):
+        keys[0].ciphertext_from_bytes(data.getvalue())
 
 
 @pytest.mark.parametrize("backends", [["gmp", "textbook", "cpu"], ["cuda"]])
@@ -84,6 +106,7 @@ def test_copies_work_and_draw_noise_of_their_own(keys, clone):
     ones = [clone(public).encrypt(1), clone(public).encrypt(1), clone(public.encrypt(1))]
     assert clone(secret).decrypt(ones) == [1, 1, 1]
     assert len({one.to_bytes() for one in ones}) == 3
+    assert {one.least_headroom for one in ones} == {public.encrypt(1).least_headroom}
     assert repr(clone(public)) == repr(public)
 
 
@@ -117,7 +140,7 @@ def test_a_seeded_generator_stays_with_its_object_and_its_process(keys, monkeypa
 
 def test_the_forms_are_compact(keys, folder):
     width = -(-keys[0]._ring.bits // 8)
-    assert (folder / "one").stat().st_size == width + 52
+    assert (folder / "one").stat().st_size == width + 60
     assert (folder / "public").stat().st_size == 707 * width + 52
     assert 707 * determinant_bits(2048) / 8 < 70e6
     assert len(pickle.dumps(keys[0].encrypt([1] * 20))) < 22 * width
@@ -141,6 +164,7 @@ def test_a_secret_key_is_private_and_no_file_is_replaced_unasked(keys, folder):
         (lambda data: data[:-1], "is truncated: it has"),
         (lambda data: data + b"\n", "is damaged: there are bytes after its end"),
         (lambda data: data[:12] + b"\xff" + data[13:], "is damaged: its header fails"),
+        (lambda data: data[:-20] + b"\1" + data[-19:], "is damaged: its numbers fail"),
         (lambda data: data[:99] + bytes(9) + data[108:], "is damaged: its numbers fail"),
         (
             lambda data: Header(Kind.PUBLIC_KEY, 2**32 - 1, b"").pack(),
@@ -157,7 +181,7 @@ def test_a_fault_is_named(keys, folder, change, complaint):
         fhe.load_key(folder / "public")
 
 
-def test_the_wrong_thing_is_named(keys, folder, monkeypatch):
+def test_the_wrong_thing_is_named(keys, folder):
     with pytest.raises(ValueError, match="one is a ciphertext; read it with"):
         fhe.load_key(folder / "one")
     with pytest.raises(ValueError, match="is a secret key; read it with"):
@@ -171,6 +195,8 @@ def test_the_wrong_thing_is_named(keys, folder, monkeypatch):
         formats.write(file, Header(Kind.SECRET_KEY, 3000, bytes(16)), [0, 0, 0])
     with pytest.raises(ValueError, match="not those of a key"):
         fhe.load_key(folder / "zeros")
-    monkeypatch.setattr(formats, "VERSION", 0)
-    with pytest.raises(ValueError, match="version 1, which needs a newer rsa-lab"):
-        fhe.load_key(folder / "secret")
+    (folder / "later").write_bytes(Header(Kind.SECRET_KEY, 3000, bytes(16), version=2).pack())
+    with pytest.raises(ValueError, match="version 2, which needs a newer rsa-lab"):
+        fhe.load_key(folder / "later")
+    with pytest.raises(ValueError, match="version 3, which needs a newer rsa-lab"):
+        keys[0].ciphertext_from_bytes(Header(Kind.CIPHERTEXT, 3000, bytes(16), version=3).pack())

@@ -8,11 +8,14 @@ import numpy as np
 from gmpy2 import mpz
 
 from rsa_lab.arithmetic.cpu.backend import CpuBackend
+from rsa_lab.arithmetic.elements import residues
 from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.arithmetic.gmp.ring import GmpRing
 from rsa_lab.experiments.papers.wang2012.workloads import key_material
 from rsa_lab.resources import usable_cpus
+from rsa_lab.schemes.fhe.decryption import Decryptor
 from rsa_lab.schemes.fhe.encryption import Encryptor, NoiseSource, printed_noise, sparse_noise
+from rsa_lab.schemes.fhe.keygen import encryptor_for
 from rsa_lab.schemes.fhe.lattice import Lattice, centred, draw_lattice
 
 __all__ = [
@@ -65,19 +68,25 @@ def value_at_root(lattice: Lattice, coefficients: list[int]) -> int:
 
 
 def ands_after_recrypt(dimension: int, seed: int, noise: NoiseSource, count: int) -> dict[str, int]:
-    """Recrypt `count` bits under selectors with this noise, then AND every two of the results."""
-    source = random.Random(seed)
-    public, secret = key_material(dimension, seed, noise).keys(CpuBackend(usable_cpus()), source)
-    bits = [source.getrandbits(1) for _ in range(count)]
-    fresh = [public.recrypt(c) for c in public.encrypt(bits)]
+    """Recrypt `count` bits under selectors with this noise, then AND every two of the results.
+
+    These are the paper's bare steps on residues, so a garbled AND decrypts to a chance bit.
+    """
+    source, material = random.Random(seed), key_material(dimension, seed, noise)
+    lattice = material.lattice
+    ring = CpuBackend(usable_cpus()).ring([lattice.determinant])
+    secret = Decryptor(residues(ring, [lattice.secret]), lattice.root)
+    recryptor, bits = material.recryptor(ring), [source.getrandbits(1) for _ in range(count)]
+    encrypted = encryptor_for(ring, lattice).batched(bits, sparse_noise(count, dimension, source))
+    fresh = [recryptor.recrypt(encrypted[[i]]) for i in range(count)]
     pairs = list(itertools.combinations(range(count), 2))
-    ands = [fresh[i] & fresh[j] for i, j in pairs]
+    ands = [fresh[i] * fresh[j] for i, j in pairs]
     expected = [bits[i] & bits[j] for i, j in pairs]
     return {
         "recrypts": count,
-        "recrypts_right": sum(map(int.__eq__, secret.decrypt(fresh), bits)),
-        "headroom_after_recrypt": round(min(map(secret.headroom, fresh))),
+        "recrypts_right": sum(map(int.__eq__, map(secret.bit, fresh), bits)),
+        "headroom_after_recrypt": round(min(secret.examine(c)[1] for c in fresh)),
         "ands": len(ands),
-        "ands_right": sum(map(int.__eq__, secret.decrypt(ands), expected)),
-        "headroom_after_and": round(min(map(secret.headroom, ands))),
+        "ands_right": sum(map(int.__eq__, map(secret.bit, ands), expected)),
+        "headroom_after_and": round(min(secret.examine(c)[1] for c in ands)),
     }

@@ -14,9 +14,10 @@ from rsa_lab.arithmetic.ring import Backend, Choices, Ring
 from rsa_lab.experiments import EmptyCell, Timed, Trial
 from rsa_lab.experiments.papers.wang2012.algorithms import FactorRecryptor, encrypt_by_halves
 from rsa_lab.resources import usable_cpus
+from rsa_lab.schemes.fhe.ciphertexts import Ciphertext
 from rsa_lab.schemes.fhe.encryption import Encryptor, NoiseSource, printed_noise, sparse_noise
 from rsa_lab.schemes.fhe.keygen import KeyMaterial, draw_material
-from rsa_lab.schemes.fhe.keys import Ciphertext, PublicKey, SecretKey
+from rsa_lab.schemes.fhe.keys import PublicKey, SecretKey
 from rsa_lab.schemes.fhe.lattice import centred
 from rsa_lab.schemes.fhe.parameters import ratio_bits
 
@@ -43,8 +44,9 @@ class Scheme:
         self._source = random.Random(seed)
         self._root = residues(self._ring, [self._material.lattice.root])
         self._windows: dict[int, Encryptor] = {}
-        self.secret = SecretKey(residues(self._ring, [self._material.lattice.secret]))
-        self.one = Ciphertext(residues(self._ring, [1 + 2 * self._material.lattice.root]))
+        lattice = self._material.lattice
+        self.secret = SecretKey(residues(self._ring, [lattice.secret]), lattice.root)
+        self.one = Ciphertext(residues(self._ring, [1 + 2 * lattice.root]))
 
     @cached_property
     def public(self) -> PublicKey:
@@ -64,6 +66,10 @@ class Scheme:
             self._windows[window_size] = Encryptor(self._ring, root, dimension, window_size)
         noise = printed_noise(1, dimension, self._source)
         return Ciphertext(self._windows[window_size].by_windows(bit, noise))
+
+    def decrypt(self, ciphertext: Ciphertext) -> int:
+        """The paper's Decrypt, which does not look for garbling."""
+        return self.secret._decryptor.bit(ciphertext._residue)
 
     def recrypt_by_factors(self, ciphertext: Ciphertext) -> Timed:
         """The paper's Recrypt, with the times of its "factors", "selection" and "addition".

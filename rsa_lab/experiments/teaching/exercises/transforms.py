@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from rsa_lab import fhe
+from rsa_lab.experiments.teaching.bare_gates import unguarded
 from rsa_lab.experiments.teaching.exercises.case import (
     Array,
     Case,
@@ -16,7 +17,7 @@ from rsa_lab.experiments.teaching.exercises.case import (
     Function,
     stressing_values,
 )
-from rsa_lab.schemes.fhe.keys import is_garbled
+from rsa_lab.schemes.fhe.noise import RECRYPT_HEADROOM
 
 
 def butterflies(function: Function) -> Cases:
@@ -46,7 +47,10 @@ def decrypt(function: Function) -> Cases:
 
 def all_ones(function: Function) -> Cases:
     public, secret = fhe.generate_keys(64, seed=3, backend="gmp", threads=1)
-    worn = [public.recrypt(bit) for bit in public.encrypt([0, 1])]
+    worn = [unguarded(public.recrypt(bit)) for bit in public.encrypt([0, 1])]
+
+    def is_lost(ciphertext: fhe.Ciphertext) -> bool:
+        return secret.headroom(ciphertext) < RECRYPT_HEADROOM
 
     def attempt(bits: tuple[int, ...]) -> Any:
         lost: list[fhe.Ciphertext] = []
@@ -54,13 +58,14 @@ def all_ones(function: Function) -> Cases:
         def recrypt(ciphertext: Any) -> Any:
             several = isinstance(ciphertext, Iterable)
             given = list(ciphertext) if several else [ciphertext]
-            lost.extend(each for each in given if is_garbled(secret, each))
-            return public.recrypt(given if several else ciphertext)
+            lost.extend(filter(is_lost, given))
+            results = list(map(unguarded, public.recrypt(given)))
+            return results if several else results[0]
 
         result = function([worn[bit] for bit in bits], recrypt)
         if not isinstance(result, fhe.Ciphertext):
             return f"{result!r}, which is no ciphertext"
-        if is_garbled(secret, result):
+        if is_lost(result):
             return "garbled: its noise has wrapped round"
         return "garbled before it reached recrypt" if lost else secret.decrypt(result)
 

@@ -25,7 +25,7 @@ from rsa_lab.experiments.teaching.pictures.canvas import (
     require,
 )
 from rsa_lab.fhe import Ciphertext, SecretKey
-from rsa_lab.schemes.fhe.keys import is_garbled
+from rsa_lab.schemes.fhe.noise import RECRYPT_HEADROOM
 from rsa_lab.schemes.fhe.parameters import COEFFICIENT_BITS
 
 SMALL_PRIME, SMALL_ROOT, POINTS = 17, 2, 8
@@ -112,15 +112,13 @@ def butterflies(number: int, levels: int) -> Picture:
 
 def headroom(secret: SecretKey, ciphertexts: Mapping[str, Ciphertext]) -> Picture:
     """The room that the noise of each ciphertext has left to grow, and the bit that it gives."""
-    rooms = {
-        label: 0 if is_garbled(secret, ciphertext) else secret.headroom(ciphertext)
-        for label, ciphertext in ciphertexts.items()
-    }
+    rooms = {label: secret.headroom(ciphertext) for label, ciphertext in ciphertexts.items()}
+    rooms = {label: room if room >= RECRYPT_HEADROOM else 0 for label, room in rooms.items()}
     picture, span, most = Picture(), WIDTH - LEFT - 230, max(COEFFICIENT_BITS, *rooms.values())
     for label, room in rooms.items():
         picture.box(LEFT, picture.y, span, ORANGE)
         picture.box(LEFT + span * (1 - room / most), picture.y, span * room / most, GREEN)
-        bit = secret.decrypt(ciphertexts[label])
+        bit = secret.decrypt(ciphertexts[label]) if room else None
         note = f"{counted(round(room), 'bit')} left; decrypts to {bit}" if room else "lost: garbled"
         picture.text(LEFT + span + 12, picture.y, note, "start", FAINT if room else RED)
         picture.row(label, [], 0)

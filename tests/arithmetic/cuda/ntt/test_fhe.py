@@ -10,6 +10,7 @@ from rsa_lab.arithmetic.cuda.ntt.sums import OF_PRODUCTS
 from rsa_lab.arithmetic.elements import residues
 from rsa_lab.arithmetic.gmp.backend import GmpBackend
 from rsa_lab.arithmetic.limbs import limb_count
+from rsa_lab.experiments.teaching import unguarded
 from rsa_lab.schemes.fhe.encryption import Encryptor, printed_noise
 from rsa_lab.schemes.fhe.keygen import draw_material
 from rsa_lab.schemes.fhe.parameters import BLOCKS, POSITIONS, SELECTORS
@@ -43,11 +44,12 @@ def test_recrypt_keeps_the_bit_and_restores_headroom(gpu, material):
     public, secret = material.keys(CudaBackend(), random.Random(2))
     zero, one = public.encrypt([0, 1])
     assert secret.decrypt([zero, one, zero ^ one, zero & one, ~one]) == [0, 1, 1, 0, 0]
-    worn = one
+    worn = unguarded(one)
     while (headroom := secret.headroom(worn)) > 140:
         worn &= worn if headroom > 260 else one
     fresh = public.recrypt(worn)
     assert secret.decrypt([worn, fresh]) == [1, 1]
+    assert secret.headroom(worn & worn) == 0
     assert secret.headroom(fresh) > secret.headroom(worn) + 50
 
 
