@@ -86,7 +86,7 @@ class Ciphertext:
         )
 
     __add__ = __radd__ = __sub__ = __rsub__ = __neg__ = _no_arithmetic
-    __mul__ = __rmul__ = __pow__ = __mod__ = _no_arithmetic
+    __mul__ = __rmul__ = __truediv__ = __floordiv__ = __mod__ = __pow__ = _no_arithmetic
 
     def __repr__(self) -> str:
         return f"<fhe.Ciphertext of {self._ring.moduli[0].bit_length():,} bits>"

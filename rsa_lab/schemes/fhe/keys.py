@@ -198,4 +198,4 @@ def _restore(kind: Kind, backend: Backend, moduli: tuple[int], numbers: list[int
         return PublicKey(ring, numbers)
     if kind == Kind.SECRET_KEY:
         return SecretKey(residues(ring, numbers[1:]), numbers[0])
-    return Ciphertext(residues(ring, numbers))
+    return Ciphertext(residues(ring, numbers))  # Pickled with no estimate, so it is worn.

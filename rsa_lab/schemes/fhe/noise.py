@@ -23,7 +23,10 @@ PLAIN = 1.0
 FRESH = 1.0 + 2 * NOISE_TERMS
 """The size of bit + 2·u."""
 RECRYPTED = 2.0**183
-"""Measured, since the formula's bound on Recrypt's own circuit would leave no room for an AND."""
+"""Measured, since the formula's bound on Recrypt's own circuit would leave no room for an AND.
+
+A rare result is a few bits larger at one root, which the slack in _ROOM covers.
+"""
 WORN = 2.0 ** (_ROOM - RECRYPT_HEADROOM)
 """The largest size that Recrypt takes. No gate gives more."""
 

@@ -55,7 +55,7 @@ def test_the_factor_loop_gives_the_ciphertext_that_our_recrypt_gives(backend, bi
     scheme = workloads.Scheme(backend, 64, 1)
     worn = unguarded(scheme.encrypt_by_halves(bit)) & scheme.encrypt_by_windows(1, 8)
     timed = scheme.recrypt_by_factors(worn)
-    same = timed.result.to_bytes() == scheme.public.recrypt(worn).to_bytes()
+    same = timed.result._residue.tolist() == scheme.public.recrypt(worn)._residue.tolist()
     assert same
     assert scheme.decrypt(timed.result) == scheme.secret.decrypt(timed.result) == bit
     assert list(timed.parts) == ["factors", "selection", "addition"]
