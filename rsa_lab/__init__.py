@@ -3,9 +3,9 @@
 This is a laboratory: nothing here promises constant time.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from rsa_kernels import loading
 from rsa_lab import fhe, pmkrsa
 from rsa_lab.arithmetic.operations.modular import mulmod, powmod
 from rsa_lab.arithmetic.operations.primality import is_prime
@@ -50,7 +50,7 @@ _LAZY = {
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'rsa_lab' has no attribute {name!r}")
-    return getattr(import_module(_LAZY[name]), name)
+    return getattr(loading.load(_LAZY[name]), name)
 
 
 def __dir__() -> list[str]:

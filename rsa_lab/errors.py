@@ -1,7 +1,8 @@
 """The exceptions that more than one layer raises or catches."""
 
 from functools import cache
-from importlib import import_module
+
+from rsa_kernels.loading import load, load_all
 
 
 class BackendUnavailable(RuntimeError):
@@ -13,10 +14,11 @@ def without_compiler(error: ImportError) -> BackendUnavailable:
 
 
 @cache
-def require_compiler() -> None:
-    """BackendUnavailable, unless Numba loads and is turned on."""
+def require_compiler(*packages: str) -> None:
+    """Load Numba and the modules of these packages; BackendUnavailable if it is broken or off."""
     try:
-        import_module("rsa_kernels.jit")
+        load("rsa_kernels.jit")
+        load_all(*packages)
     except ImportError as error:
         raise without_compiler(error) from error
 

@@ -2,7 +2,7 @@
 
 A scheduler or a container sets two kinds of limit: the affinity, which lists the CPUs that a
 process may run on, and Linux's control groups (cgroups), which cap CPU time and memory. A group's
-limit binds all the groups below it. Importing this loads only the standard library.
+limit binds all the groups below it. Importing this loads no other library.
 """
 
 import math
@@ -14,7 +14,11 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from rsa_kernels.loading import load, sheltered
+
 _ROOT = Path("/")
+_ENVIRONMENT: dict[bytes, bytes] = vars(os.environb)["_data"]
+"""What os.environ holds. Its own `get` is too slow for every call, as it raises within."""
 _MEMORY_FILES = {  # The limit, the use, and the prefix in memory.stat, for cgroups 2 and 1.
     ("memory.max", "memory.current", ""),
     ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
@@ -30,7 +34,28 @@ def allowed_cpus() -> set[int]:
 
 def usable_cpus() -> int:
     """How many threads can run at once: the affinity, or the quota of CPU time if that is less."""
-    return int(min(len(allowed_cpus()), cpu_quota()))
+    cpus, quota = len(allowed_cpus()), cpu_quota()
+    return cpus if cpus <= quota else int(quota)
+
+
+def default_threads() -> int:
+    """The usable CPUs, or fewer where OMP_NUM_THREADS or NUMBA_NUM_THREADS asks for fewer.
+
+    joblib, dask and Ray set those in their workers, at times after we have been imported.
+    """
+    cpus = usable_cpus()
+    omp, numba = _ENVIRONMENT.get(b"OMP_NUM_THREADS"), _ENVIRONMENT.get(b"NUMBA_NUM_THREADS")
+    return _within_limits(cpus, omp, numba) if omp or numba else cpus
+
+
+@cache
+def _within_limits(cpus: int, *settings: bytes | None) -> int:
+    """In a list such as 4,2 the first is for the outermost loop. Nonsense sets no limit."""
+    limits = [cpus]
+    for setting in filter(None, settings):
+        with suppress(ValueError):
+            limits.append(int(setting.partition(b",")[0]))
+    return min(limit for limit in limits if limit > 0)
 
 
 @cache
@@ -51,25 +76,20 @@ def physical_cores() -> int:
     folder = _ROOT / "sys/devices/system/cpu"
     cores = {_read(folder / f"cpu{cpu}/topology/thread_siblings_list") for cpu in allowed_cpus()}
     if "" in cores:
-        import psutil
-
-        return min(psutil.cpu_count(logical=False) or usable_cpus(), usable_cpus())
+        return min(load("psutil").cpu_count(logical=False) or usable_cpus(), usable_cpus())
     return min(len(cores), usable_cpus())
 
 
 def usable_memory() -> int:
     """The bytes that this job may hold in all."""
-    import psutil
-
-    return min([psutil.virtual_memory().total, *(limit for limit, _ in _memory_limits())])
+    limits = (limit for limit, _ in _memory_limits())
+    return min([int(load("psutil").virtual_memory().total), *limits])
 
 
 def free_memory() -> int:
     """The bytes that this job can still take. Cached files give way, and so count as free."""
-    import psutil
-
     rooms = (max(0, limit - held) for limit, held in _memory_limits())
-    return min([psutil.virtual_memory().available, *rooms])
+    return min([int(load("psutil").virtual_memory().available), *rooms])
 
 
 @cache
@@ -85,6 +105,7 @@ def cpu_model() -> str:
 
 
 @cache
+@sheltered
 def cpu_family() -> str:
     """The design of the CPU's cores as LLVM names it, with the numbers that x86 reports for it."""
     from llvmlite.binding import get_host_cpu_name

@@ -5,6 +5,7 @@ import psutil
 import pytest
 
 from rsa_lab import resources
+from rsa_lab.arithmetic.choice import thread_count
 
 GB = 1 << 30
 V1 = "4:memory:/job/step\n3:cpu,cpuacct:/job/step\n0::/"
@@ -96,3 +97,30 @@ def test_the_family_tells_apart_cpus_that_share_a_name(node, tmp_path):
     (tmp_path / "proc/cpuinfo").write_text("cpu family\t: 26\nmodel\t: 2\nmodel name\t: AMD EPYC\n")
     assert resources.cpu_model.__wrapped__() == "AMD EPYC"
     assert resources.cpu_family.__wrapped__().endswith(" (family 26, model 2)")
+
+
+@pytest.mark.parametrize(
+    ("omp", "numba", "threads"),
+    [
+        ("1", "", 1),
+        ("", "3", 3),
+        ("5", "2", 2),
+        ("2", "5", 2),
+        ("4,2", "", 4),
+        (" 3 ", "", 3),
+        ("64", "", 8),
+        ("", "", 8),
+        ("0", "-1", 8),
+        ("many", "2", 2),
+        ("1.5", ",", 8),
+    ],
+)
+def test_a_workers_limits_lower_the_default_threads_and_nothing_else(
+    omp, numba, threads, monkeypatch
+):
+    monkeypatch.setattr(resources, "allowed_cpus", lambda: set(range(8)))
+    monkeypatch.setattr(resources, "cpu_quota", lambda: 8)
+    monkeypatch.setenv("OMP_NUM_THREADS", omp)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", numba)
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    assert (thread_count(None), thread_count(6), resources.usable_cpus()) == (threads, 6, 8)

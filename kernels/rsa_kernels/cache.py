@@ -12,6 +12,9 @@ from uuid import uuid4
 
 _IMPORT = re.compile(rb"^ *from rsa_kernels\.([\w.]+) import", re.MULTILINE)
 
+families_loaded: set[str] = set()
+"""The packages of which this process has compiled or loaded a CPU kernel."""
+
 
 class CompilerUnavailable(ImportError):
     """Numba is turned off, or cannot compile a kernel."""
@@ -46,8 +49,11 @@ def write_entry(content: bytes, *parts: str) -> None:
     if folder := cache_folder(*parts[:-1]):
         draft = folder / f"{uuid4().hex}.draft"
         with suppress(OSError):
-            draft.write_bytes(_checksum(content) + b"\n" + content)
-            draft.replace(folder / parts[-1])
+            try:
+                draft.write_bytes(_checksum(content) + b"\n" + content)
+                draft.replace(folder / parts[-1])
+            finally:
+                draft.unlink(missing_ok=True)
 
 
 def kernels_entry(folder: Path) -> tuple[str, str]:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import llvmlite
 import numba
+import numpy.ma  # noqa: F401  Or Numba would import it in a kernel's first call, unsheltered.
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.errors import NumbaError
@@ -18,10 +19,12 @@ from numba.core.serialize import dumps
 from rsa_kernels.cache import (
     CompilerUnavailable,
     announce_compilation,
+    families_loaded,
     kernels_entry,
     read_entry,
     write_entry,
 )
+from rsa_kernels.loading import sheltered
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,15 +40,19 @@ def kernel(function: Function, **options: Any) -> Function:
     dispatcher = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     dispatcher._cache, compile_ = _CheckedCache(function), dispatcher.compile
 
+    @sheltered
     def compile_or_say_why(signature: Any) -> Any:
         try:
-            return compile_(signature)
+            compiled = compile_(signature)
         except (NumbaError, RuntimeError) as error:
             raise CompilerUnavailable(
                 f"Numba cannot compile {function.__name__}: {error}"
             ) from error
+        families_loaded.add(function.__module__.rpartition(".")[0])
+        return compiled
 
     dispatcher.compile = compile_or_say_why
+    dispatcher._compile_for_args = sheltered(dispatcher._compile_for_args)  # It imports plug-ins.
     return cast(Function, dispatcher)
 
 

@@ -23,7 +23,7 @@ from rsa_lab.arithmetic.probe import settle_rates
 from rsa_lab.arithmetic.ring import Backend, Choice
 from rsa_lab.arithmetic.textbook.backend import TextbookBackend
 from rsa_lab.errors import BackendUnavailable, without_compiler
-from rsa_lab.resources import usable_cpus
+from rsa_lab.resources import default_threads
 
 T = TypeVar("T")
 
@@ -87,7 +87,7 @@ def on_backend(
 
 
 def thread_count(threads: int | None) -> int:
-    threads = usable_cpus() if threads is None else as_integer(threads, "threads")
+    threads = default_threads() if threads is None else as_integer(threads, "threads")
     if threads < 1:
         raise ValueError(f"threads must be at least 1, not {threads}")
     return threads

@@ -55,9 +55,13 @@ _stored = cache(read_entry)
 def _fit(rate: Rate, job: Job, backend: Backend, method: MethodClass) -> None:
     """An estimate is linear in each rate, so two points give the rate that matches a timing."""
     measured, default = _time(job, backend, method), rate.value
-    estimate, rate.value = method.seconds(job, backend), 0.0
-    rest = method.seconds(job, backend)
-    change = (measured - rest) / (estimate - rest) if estimate > rest else 1.0
+    estimate = method.seconds(job, backend)
+    try:
+        rate.value = 2 * default  # Not 0, since another thread or a forked child may see it.
+        slope = method.seconds(job, backend) - estimate
+    finally:
+        rate.value = default
+    change = 1 + (measured - estimate) / slope if slope > 0 else 1.0
     rate.value = default * min(max(change, 1 / _MOST_CHANGE), _MOST_CHANGE)
 
 

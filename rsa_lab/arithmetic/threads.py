@@ -1,16 +1,20 @@
 """Spread a loop over threads, in pieces short enough for Ctrl-C to get through.
 
 Numba's `prange` is not used: its OpenMP layer kills a forked child, its workqueue layer aborts
-under two callers, and neither can be interrupted.
+under two callers, and neither can be interrupted. Nor is ThreadPoolExecutor: it takes its locks in
+Python code, where Ctrl-C can leave one held. Here each step that a caller shares is one C call.
 """
 
 import os
+from _thread import LockType
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
+from queue import SimpleQueue
+from threading import Lock, Thread
 from typing import TypeVar
+
+from rsa_kernels.loading import aside, ends_soon, is_loading
 
 T = TypeVar("T")
 
@@ -20,6 +24,12 @@ BALANCING_ROUNDS = 16
 THREAD_WAKE_SECONDS = 0.00015
 _MOST_THREADS = 1024
 
+_requests: SimpleQueue[Callable[[], None]] = SimpleQueue()
+_workers: list[Thread] = []
+_wanted: dict[object, int] = {}
+"""How many workers each call under way can use."""
+_hiring = Lock()
+
 
 def in_pieces(
     work: Callable[[int, int], T], count: int, *, threads: int, seconds_each: float
@@ -28,6 +38,9 @@ def in_pieces(
 
     `work` must release the GIL to gain from threads. `seconds_each` is a rough cost of one item:
     it sets the length of a piece, and keeps a job that would not repay a thread off the pool.
+
+    Ctrl-C waits for the pieces that have begun, unless a kernel is being compiled or it is pressed
+    twice. One may then end after the call, so `work` must write only to memory made for this call.
     """
     seconds = count * seconds_each
     if seconds < 2 * THREAD_WAKE_SECONDS:
@@ -46,26 +59,43 @@ def in_pieces(
 
 def _shared_out(do: Callable[[int], T], pieces: int, threads: int) -> list[T]:
     """The caller takes pieces too, so it never waits for a thread that has yet to wake."""
-    waiting, results = deque(range(pieces)), {}
+    waiting, results, process = deque(range(pieces)), {}, os.getpid()
+    helpers: list[LockType] = []
+    errors: list[BaseException] = []
 
     def take_pieces() -> None:
-        try:
-            while (piece := _next_of(waiting)) is not None:
-                results[piece] = do(piece)
-        finally:  # After an error or Ctrl-C, the others stop at the end of their piece.
-            waiting.clear()
+        while (piece := _next_of(waiting)) is not None:
+            results[piece] = do(piece)
 
-    others = []
+    def help_out() -> None:
+        with (running := Lock()):
+            helpers.append(running)
+            try:
+                take_pieces()
+            except BaseException as error:
+                errors.append(error)
+                waiting.clear()
+            helpers.remove(running)
+
+    def wait(through_a_load: bool) -> None:
+        for running in helpers.copy():
+            while running in helpers and (through_a_load or not is_loading()):
+                ends_soon(running, process)
+
     try:
-        with suppress(RuntimeError):  # No thread can start, as when Python is shutting down.
-            for _ in range(threads - 1):
-                others.append(_pool().submit(take_pieces))
+        _wanted[help_out] = threads - 1
+        if len(_workers) < sum(_wanted.values()):
+            aside(_hire)
+        for _ in range(min(threads - 1, len(_workers))):
+            _requests.put(help_out)
         take_pieces()
-    finally:
+        wait(through_a_load=True)
+    finally:  # After an error or Ctrl-C, the others stop at the end of their piece.
+        _wanted.pop(help_out, None)
         waiting.clear()
-        for other in others:
-            if not other.cancel():
-                other.result()
+        wait(through_a_load=False)
+    if errors:
+        raise errors[0]
     return [results[piece] for piece in range(pieces)]
 
 
@@ -76,10 +106,26 @@ def _next_of(waiting: deque[int]) -> int | None:
         return None
 
 
-@cache
-def _pool() -> ThreadPoolExecutor:
-    """Threads start when none is idle, and then stay: starting one costs a short job its gain."""
-    return ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="rsa-lab")
+def _hire() -> None:
+    """Threads start when the calls under way want more, and then stay: starting one is slow."""
+    with _hiring, suppress(RuntimeError):  # No thread can start, as when Python is shutting down.
+        while len(_workers) < min(sum(_wanted.values()), _MOST_THREADS):
+            worker = Thread(target=_serve, name=f"rsa-lab_{len(_workers)}", daemon=True)
+            worker.start()
+            _workers.append(worker)
 
 
-os.register_at_fork(after_in_child=_pool.cache_clear)  # A child has none of the threads.
+def _serve() -> None:
+    while True:
+        _requests.get()()
+
+
+def _forget_workers() -> None:
+    """A forked child has none of the threads."""
+    global _requests
+    _requests = SimpleQueue()
+    _workers.clear()
+    _wanted.clear()
+
+
+os.register_at_fork(after_in_child=_forget_workers)

@@ -3,9 +3,11 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import ClassVar
 
-from rsa_kernels.cpu.machine.unit import has_fused_multiply_add
+from rsa_kernels.cpu.machine.unit import cpu_features, has_fused_multiply_add
+from rsa_kernels.loading import sheltered
 from rsa_lab.arithmetic.cpu import costs
 from rsa_lab.arithmetic.cpu.fixed_base import FixedBase
 from rsa_lab.arithmetic.cpu.knobs import CpuKnobs
@@ -28,13 +30,24 @@ class CpuBackend(CpuKnobs, Backend):
     prepared_growth = 8
     unfamiliar_hardware = staticmethod(unfamiliar_cpu)
 
+    def table(self) -> Methods:
+        _load()
+        return self.methods
+
     def suits_auto(self) -> bool:
-        require_compiler()
+        _load()
         return has_fused_multiply_add()
 
     def asking_seconds(self) -> float:
         return 0.0 if "numba" in sys.modules else costs.LOAD.value
 
     def make_ring(self, moduli: Sequence[int], reduction: Reduction) -> Ring:
-        require_compiler()
+        _load()
         return CpuRing(self, moduli, reduction).opaque()
+
+
+@cache
+def _load() -> None:
+    """All that the methods import, and Numba's view of the CPU. Nothing is compiled yet."""
+    require_compiler("rsa_kernels.cpu.machine")
+    sheltered(cpu_features)()

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from rsa_kernels.loading import load
 from rsa_lab.arithmetic.host.ntt import HostNtt
 from rsa_lab.arithmetic.host.ring import HostRing
 from rsa_lab.arithmetic.host.transform import Transform
@@ -23,6 +24,7 @@ _Points = NDArray[np.uint64]
 class Ntt(HostNtt[_Points, list[_Points]]):
     @staticmethod
     def kind() -> type[Transform[_Points, list[_Points]]]:
+        load("rsa_lab.arithmetic.textbook.transform")
         from rsa_lab.arithmetic.textbook.transform import TextbookTransform
 
         return TextbookTransform
@@ -39,5 +41,5 @@ class TextbookBackend(Backend):
     prepared_growth = 16
 
     def make_ring(self, moduli: Sequence[int], reduction: Reduction) -> Ring:
-        require_compiler()
+        require_compiler("rsa_kernels.textbook")
         return HostRing(self, moduli, reduction).opaque()

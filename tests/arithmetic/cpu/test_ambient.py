@@ -8,6 +8,7 @@ import random
 import runpy
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import gmpy2
 import llvmlite.binding as llvm
@@ -64,7 +65,8 @@ def check_every_kernel():
 @pytest.mark.parametrize("mode", MODES)
 def test_results_are_right_in_each_rounding_mode_and_every_thread_keeps_its_own(mode, monkeypatch):
     with ThreadPoolExecutor(1, initializer=LIBM.fesetround, initargs=[mode]) as pool:
-        monkeypatch.setattr(threads, "_pool", lambda: pool)
+        monkeypatch.setattr(threads, "_requests", SimpleNamespace(put=pool.submit))
+        monkeypatch.setattr(threads, "_workers", [pool] * threads._MOST_THREADS)
         with rounding(mode):
             check_every_kernel()
             assert pool.submit(how_it_rounds).result() == how_it_rounds()

@@ -24,6 +24,7 @@ import gmpy2
 from rsa_lab import experiments
 from rsa_lab.arithmetic.cuda import find_card
 from rsa_lab.arithmetic.cuda.rns import fitness
+from rsa_lab.arithmetic.cuda.runtime import driver
 from rsa_lab.arithmetic.cuda.runtime.device import Device
 from rsa_lab.arithmetic.limbs import load_converters
 from rsa_lab.errors import BackendUnavailable
@@ -50,6 +51,7 @@ def rehearse(profile, names, *, briefly):
 def _main(profile, names, briefly):
     load_converters()
     find_card()
+    driver._started_in.clear()  # Unlike a real driver, the emulator works in a forked child.
     watch()
     for name in names:
         _run(Notebook.find(name), profile, briefly)

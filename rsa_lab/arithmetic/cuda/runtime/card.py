@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 
-from rsa_lab.arithmetic.cuda.runtime.driver import bindings, call
+from rsa_kernels.loading import sheltered
+from rsa_lab.arithmetic.cuda.runtime.driver import bindings, call, start
 from rsa_lab.arithmetic.cuda.runtime.extra import OLDEST_CARD, OLDEST_DRIVER
 from rsa_lab.errors import BackendUnavailable
 
@@ -36,6 +37,7 @@ class Card:
 
 def find_card() -> Card:
     """The card in use, or BackendUnavailable with the cause and the cure."""
+    bindings()  # It refuses a forked child, which has inherited the card.
     return _usable_card(_selected)
 
 
@@ -45,6 +47,7 @@ def select_card(number: int) -> None:
     _selected = number
 
 
+@sheltered
 def toolkit_major() -> int:
     """12 or 13. With both sets of CUDA packages installed, the linker that loads is 13's."""
     from cuda.bindings import nvjitlink
@@ -58,8 +61,9 @@ def toolkit_major() -> int:
 
 
 @cache
+@sheltered
 def _usable_card(number: int) -> Card:
-    call("cuInit", 0)
+    start()
     count, driver = call("cuDeviceGetCount"), call("cuDriverGetVersion")
     device = call("cuDeviceGet", number % max(count, 1))
 

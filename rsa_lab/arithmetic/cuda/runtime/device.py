@@ -9,6 +9,7 @@ is already queued.
 import ctypes
 import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -21,6 +22,7 @@ from numpy.typing import NDArray
 
 from rsa_kernels.cache import announce_compilation
 from rsa_kernels.cuda.build import Kernel, entry_name, is_cached, machine_code
+from rsa_kernels.loading import aside, sheltered
 from rsa_lab.arithmetic.cuda.runtime.card import Card, find_card, toolkit_major
 from rsa_lab.arithmetic.cuda.runtime.driver import CudaError, bindings, call, check
 from rsa_lab.errors import BackendUnavailable
@@ -53,10 +55,9 @@ class Buffer:
 
     def __init__(self, device: "Device", address: int, size: int, written: Any) -> None:
         self.device, self.address, self.size, self.written = device, address, size, written
-
-    def __del__(self) -> None:
         # The collector may run in any thread and at any moment, so the driver is called later.
-        self.device.garbage.append((self.address, self.size, self.written))
+        # A __del__ method would swallow any Ctrl-C that fell in it.
+        device.held[weakref.ref(self, device.garbage.append)] = address, size, written
 
 
 class _Stage:
@@ -74,8 +75,8 @@ class Device:
 
     def __init__(self, card: Card) -> None:
         self.card = card
-        self.garbage: deque[tuple[int, int, Any]] = deque()
-        self._lock = threading.RLock()
+        self.held: dict[weakref.ref[Buffer], tuple[int, int, Any]] = {}
+        self.garbage: deque[weakref.ref[Buffer]] = deque()
         self._functions: dict[Kernel, Any] = {}
         self._allowed_shared: dict[Kernel, int] = {}
         self._queued: deque[tuple[float, Any]] = deque()
@@ -84,7 +85,7 @@ class Device:
         self._janitor: threading.Thread | None = None
         handle = call("cuDeviceGet", card.index)
         self._context = call("cuDevicePrimaryCtxRetain", handle)
-        with self._current():
+        with _using, self._current():
             self._uploads, self._kernels, self._downloads = (
                 call("cuStreamCreate", _NON_BLOCKING_STREAM) for _ in range(3)
             )
@@ -101,23 +102,25 @@ class Device:
 
     @contextmanager
     def _current(self) -> Iterator[None]:
-        """Take the device for this thread, and leave the thread's own context as it was."""
-        with self._lock:
-            call("cuCtxPushCurrent", self._context)
-            try:
-                yield
-            finally:
-                call("cuCtxPopCurrent")
-                self._last_use = time.monotonic()
+        """Use the card's context, and leave the thread's own as it was.
+
+        Callers take the lock themselves: Ctrl-C can stop a generator short of its clean-up.
+        """
+        call("cuCtxPushCurrent", self._context)
+        try:
+            yield
+        finally:
+            call("cuCtxPopCurrent")
+            self._last_use = time.monotonic()
 
     def allocate(self, size: int) -> Buffer:
         """Memory for kernels to write."""
-        with self._current():
+        with _using, self._current():
             return self._allocate(size, self._kernels)
 
     def _release_garbage(self) -> None:
         while self.garbage:
-            address, size, event = self.garbage.popleft()
+            address, size, event = self.held.pop(self.garbage.popleft())
             self._used_bytes -= size
             call("cuMemFreeAsync", address, self._kernels)
             call("cuEventDestroy", event)
@@ -128,16 +131,19 @@ class Device:
         self._used_bytes += size
         self._peak_bytes = max(self._peak_bytes, self._used_bytes)
         if self._peak_bytes > SPARE_BYTES and not self._janitor:
-            self._janitor = threading.Thread(target=self._give_back_when_idle, daemon=True)
-            self._janitor.start()
+            aside(self._hire_janitor)
         return Buffer(self, address, size, call("cuEventCreate", _UNTIMED_EVENT))
+
+    def _hire_janitor(self) -> None:
+        self._janitor = threading.Thread(target=self._give_back_when_idle, daemon=True)
+        self._janitor.start()
 
     def _give_back_when_idle(self) -> None:
         """A pool shrinks only when a stream is synchronized, and an idle notebook calls nothing."""
         while self._janitor is threading.current_thread():
             time.sleep(IDLE_SECONDS)
             # A failed context is reported to whoever uses it next.
-            with self._lock, suppress(BackendUnavailable, CudaError):
+            with _using, suppress(BackendUnavailable, CudaError):
                 if time.monotonic() - self._last_use >= IDLE_SECONDS:
                     self._give_back()
 
@@ -157,7 +163,7 @@ class Device:
 
     def write(self, count: int, size: int, fill: Staging) -> Buffer:
         """Start sending `count` records of `size` bytes, which `fill` puts in pinned memory."""
-        with self._current():
+        with _using, self._current():
             buffer = self._allocate(count * size, self._uploads)
             try:
                 for part in _parts(count, size):
@@ -187,7 +193,7 @@ class Device:
             call("cuMemcpyDtoHAsync", stage.address, source, length, self._downloads)
             call("cuEventRecord", stage.copied, self._downloads)
 
-        with self._current():
+        with _using, self._current():
             _wait(buffer.written)
             for copy in copies[:2]:
                 request(*copy)
@@ -214,7 +220,7 @@ class Device:
         """
         values = np.array(arguments, np.int64)
         pointers = values.ctypes.data + values.itemsize * np.arange(values.size, dtype=np.uint64)
-        with self._current():
+        with _using, self._current():
             if threads:
                 shape = -(-threads // block), 1, 1, block, 1, 1, shared_bytes
                 function = self._function(kernel, shared_bytes)
@@ -238,14 +244,14 @@ class Device:
 
     def wait(self) -> None:
         """Return once every kernel queued so far has finished."""
-        with self._current():
+        with _using, self._current():
             call("cuEventRecord", self._caught_up, self._kernels)
             _wait(self._caught_up)
 
     def free_bytes(self) -> int:
         """What is free on the card, and in the pool that our buffers come from."""
         kinds = bindings().CUmemPool_attribute
-        with self._current():
+        with _using, self._current():
             self._release_garbage()
             held = call(
                 "cuMemPoolGetAttribute", self._pool, kinds.CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT
@@ -257,7 +263,7 @@ class Device:
         """How many threads of a kernel the card runs at once; 0 if a block is too large for it."""
         if shared_bytes > self.card.shared_bytes:
             return 0
-        with self._current():
+        with _using, self._current():
             asked = self._function(kernel, shared_bytes), block, shared_bytes
             blocks = call("cuOccupancyMaxActiveBlocksPerMultiprocessor", *asked)
         return int(blocks) * block * self.card.multiprocessors
@@ -273,6 +279,7 @@ class Device:
             self._allowed_shared[kernel] = shared_bytes
         return self._functions[kernel]
 
+    @sheltered
     def _machine_code(self, kernel: Kernel) -> bytes:
         from cuda.bindings.nvjitlink import nvJitLinkError
         from cuda.pathfinder import DynamicLibNotFoundError
@@ -318,3 +325,4 @@ def current_device() -> Device:
 
 _device_of = cache(Device)
 _opening = threading.Lock()
+_using = threading.RLock()

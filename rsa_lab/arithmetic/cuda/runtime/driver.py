@@ -1,10 +1,12 @@
 """Calls into NVIDIA's driver, with its status codes turned into errors that name a cure."""
 
 import ctypes
+import os
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
+from rsa_kernels.loading import sheltered
 from rsa_lab.errors import BackendUnavailable
 
 NO_DRIVER = "no CUDA device: no NVIDIA driver was found; run on a GPU node, or install the driver"
@@ -39,9 +41,21 @@ class CudaError(RuntimeError):
     """The driver reported a fault that is ours or the card's. Results cannot be trusted."""
 
 
+_started_in: set[int] = set()
+"""The process in which the driver was started, if any."""
+
+
+def start() -> None:
+    call("cuInit", 0)
+    _started_in.add(os.getpid())
+
+
 @cache
+@sheltered
 def bindings() -> Any:
     """NVIDIA's Python bindings to the driver."""
+    if _started_in - {os.getpid()}:  # The driver's own locks may be held, so it is not asked.
+        raise BackendUnavailable(_CURES["NOT_INITIALIZED"])
     try:
         ctypes.CDLL("libcuda.so.1")
     except OSError:
@@ -54,6 +68,9 @@ def bindings() -> Any:
     from cuda.bindings import driver
 
     return driver
+
+
+os.register_at_fork(after_in_child=bindings.cache_clear)
 
 
 def call(function: str, *arguments: Any) -> Any:
