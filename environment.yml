@@ -8,7 +8,7 @@ dependencies:
   - python >=3.11,<3.15
   - bcrypt
   - charset-normalizer >=3.4
-  - cryptography >=43
+  - cryptography >=45
   - gmpy2 >=2.2
   - ipykernel
   - ipywidgets

@@ -133,6 +133,8 @@ class _Kernel:
                 if not kernel.cells_begun:  # It has not answered, and so will not hear a request.
                     kernel.kill()
 
+            interrupt_kernel = _async_interrupt_kernel  # The name that jupyter-client 7 calls.
+
         return Manager
 
     def kill(self) -> None:
