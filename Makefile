@@ -91,6 +91,8 @@ endif
 	  $$python -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' 2>/dev/null && break; \
 	done; \
 	[ $$python != none ] || { echo 'rsa-lab needs Python 3.11 to 3.14 on the PATH' >&2; exit 2; }; \
+	$$python -c 'import platform as p, sys; sys.exit((p.system(), p.machine()) == ("Darwin", "x86_64"))' || \
+	  { echo "The pinned packages have no wheels for $$python, a Python for Intel Macs: see the README" >&2; exit 2; }; \
 	echo "Creating .venv with $$python"; $$python -m venv .venv
 
 .venv/installed: pyproject.toml constraints/default.txt | .venv/bin/pip
