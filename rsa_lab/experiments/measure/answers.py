@@ -1,14 +1,14 @@
 """Comparing a measured figure with a threshold, allowing for noise and for missing cores."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import Enum
 from functools import reduce
 from typing import NamedTuple
 
-from rsa_lab.experiments.measure.columns import ColumnLike, Entry, as_column
+from rsa_lab.experiments.measure.columns import Column, ColumnLike, Entry, as_column
 from rsa_lab.experiments.measure.rounds import FEWEST, cores_were_free, fair, interval
 from rsa_lab.experiments.measure.timing import CROWDED
 
@@ -68,6 +68,9 @@ def noting_questions() -> Iterator[list[Question]]:
 def as_answer(holds: Answer | bool) -> Answer:
     if isinstance(holds, Answer):
         return holds
+    if holds is NotImplemented or isinstance(holds, Iterable | Column):  # Each would read as true.
+        kind = type(holds).__name__
+        raise TypeError(f"expected one bool or an answer of exceeds, not a {kind}")
     return Answer.YES if holds else Answer.NO
 
 

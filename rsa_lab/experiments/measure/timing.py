@@ -1,10 +1,12 @@
 """A trial, and the host on whose clock it is timed and checked."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
 
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.experiments.measure.control import control_seconds, cores_given
@@ -25,7 +27,7 @@ class Trial:
 
     call: Callable[[], Any]
     check: Callable[[Any], bool]
-    """Given each result, outside the timer. Anything but true stops the notebook."""
+    """Given each result, outside the timer. Anything but true, or all true, stops the notebook."""
     warm_up: Callable[[], object] | None = None
     """A cheap call that loads the same kernels. Without one, the first call is not timed."""
     workers: int | None = None
@@ -90,9 +92,18 @@ class Host:
         times: dict[str, float] = {}
         for result in results:
             timed = result if isinstance(result, Timed) else Timed(result)
-            if not trial.check(timed.result):
-                raise WrongResult(f"{cell.name} gave a wrong result")
+            if not _passes(trial.check, timed.result):
+                kind = type(timed.result).__name__
+                raise WrongResult(f"{cell.name} gave a wrong result, of type {kind}")
             total = each if timed.seconds is None else timed.seconds
             for part, seconds in {**timed.parts, TOTAL: total}.items():
                 times[part] = times.get(part, 0) + seconds / calls
         return times
+
+
+def _passes(check: Callable[[Any], Any], result: Any) -> bool:
+    """Python would take NotImplemented for true, and likewise a list of False."""
+    if (verdict := check(result)) is NotImplemented:  # From `expected.__eq__`, for another type.
+        verdict = getattr(check, "__self__", verdict) == result
+    verdict = [*verdict] if isinstance(verdict, Iterator) else verdict
+    return bool(np.size(verdict) and np.all(verdict))

@@ -52,3 +52,9 @@ def test_a_claim_keeps_its_kind_and_its_evidence_may_still_be_named_kind(run):
     assert claim[-6:] == ("odd", "reproduced", "So.", "main", "table6 fig3", "")
     with pytest.raises(ValueError, match="one of main, supporting, erratum"):
         run.claim("f-2", "", "", "chief")
+
+
+@pytest.mark.parametrize("holds", [[False], (x for x in [False]), made_up(0.5), [1].__eq__(2)])
+def test_what_would_merely_read_as_true_reproduces_nothing(holds):
+    with pytest.raises(TypeError, match="one bool"):
+        reproduced_if(holds, "", "")

@@ -6,6 +6,7 @@ import math
 import time
 from types import SimpleNamespace
 
+import gmpy2
 import numpy as np
 import pandas as pd
 import pytest
@@ -90,6 +91,27 @@ def test_one_wrong_result_among_many_stops_the_sweep(run, wrong_call):
     trial = Trial(lambda: Timed(next(calls), 1e-4), lambda result: result != wrong_call)
     with pytest.raises(WrongResult, match="flaky in sweep 's' at n=1"):
         run.sweep("s", n=[1], implementations={"flaky": lambda n: trial})
+
+
+@pytest.mark.parametrize(
+    ("check", "right", "wrong"),
+    [
+        ([1, 2].__eq__, [1, 2], None),
+        ([1, 2].__eq__, np.array([1, 2]), np.array([1, 3])),
+        (b"ab".__eq__, bytearray(b"ab"), bytearray(b"ac")),
+        ((5).__eq__, gmpy2.mpz(5), gmpy2.mpz(6)),
+        (lambda result: [x > 0 for x in result], [1, 2], [1, 0]),
+        (lambda result: (x > 0 for x in result), [1, 2], [0, 1]),
+        (lambda result: [x > 0 for x in result], [1], []),
+    ],
+)
+def test_a_check_passes_only_a_result_that_it_has_found_right(run, check, right, wrong):
+    def giving(result):
+        return {"x": lambda n: Trial(lambda: Timed(result, 1.0), check)}
+
+    run.sweep("right", n=[1], implementations=giving(right))
+    with pytest.raises(WrongResult):
+        run.sweep("wrong", n=[1], implementations=giving(wrong))
 
 
 def test_a_cell_over_twenty_seconds_is_timed_once_and_marked(run):
@@ -215,5 +237,7 @@ def test_a_seeded_key_is_kept_on_disk_and_made_anew_if_damaged(tmp_path, monkeyp
     [path] = tmp_path.glob("keys/*/*.json")
     path.write_text(path.read_text().replace("0x", "0x1", 1))
     assert from_disk(128, 5) == expected
+    with pytest.raises(TypeError, match="seed"):
+        from_disk(128, None)
     monkeypatch.delattr(keys, "generate_key")
     assert from_disk(128, 5) == expected
