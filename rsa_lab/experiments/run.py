@@ -20,7 +20,7 @@ from rsa_lab.experiments.measure.columns import Column, ColumnLike, Source, as_c
 from rsa_lab.experiments.measure.control import drift_of
 from rsa_lab.experiments.measure.digests import NOTEBOOK
 from rsa_lab.experiments.measure.implementations import Implementation
-from rsa_lab.experiments.measure.ledger import Ledger
+from rsa_lab.experiments.measure.ledger import Cell, Ledger
 from rsa_lab.experiments.measure.settling import remedy, settle, time_limit
 from rsa_lab.experiments.measure.sweeps import Plan, Sweep, rows_of
 from rsa_lab.experiments.measure.timer import Rig
@@ -78,7 +78,8 @@ class Run:
         """The claims as `summary` now shows them."""
         if not earlier:
             self._ledger.log.drop_unfinished()
-            place.remove_findings()
+            for path in place.findings(record):
+                path.unlink()
 
     def _set_up(self, paper: Paper, profile: str, parameters: Json) -> None:
         self._paper, self._record["paper"] = paper, describe_paper(paper)
@@ -118,11 +119,9 @@ class Run:
         plan = Plan(name, dict(implementations), rows_of(axes), repeats, workload, across_rows)
         frame = sys._getframe(1)
         caller = frame.f_code if frame.f_globals.get("__name__") == NOTEBOOK else None
-        is_local = self._watch.bound_in_this_cell if self._watch else lambda _: False
+        cell = self._watch.cell() if self._watch else Cell()
         with self._counting_seconds():
-            source = self._ledger.time(
-                plan, caller, is_local, self._outdate, resume=not self._by_hand
-            )
+            source = self._ledger.time(plan, caller, cell, self._outdate, resume=not self._by_hand)
         self._origins.timed(source)
         self._mark(look=False)
         return Sweep(name, tuple(implementations), source)

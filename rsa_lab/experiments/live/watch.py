@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from rsa_lab.experiments.live.findings import show
+from rsa_lab.experiments.measure.ledger import Cell
 
 _ASSIGNED = re.compile(r"^(\w+) *(?::[^=\n]+)?[-+*/]?=(?!=)", re.MULTILINE)
 _ONLY_LOOKS = re.compile(r"(print|display|float)\(.*\)|.*\.(frame|series|measured)(\.plot.*)?")
@@ -23,10 +24,13 @@ class Watch:
         shell.events.register("pre_run_cell", self._before_cell)
         shell.events.register("post_run_cell", self._after_cell)
 
-    def bound_in_this_cell(self, name: str) -> bool:
-        return name in self._shell.user_ns and id(self._shell.user_ns[name]) != self._ids.get(name)
+    def cell(self) -> Cell:
+        """The one that is running."""
+        names = [*self._shell.user_ns.items()]
+        return Cell(self._cell, {name for name, x in names if id(x) != self._ids.get(name)})
 
     def _before_cell(self, _: object = None) -> None:
+        self._cell = secrets.token_hex(4)
         self._ids = {name: id(value) for name, value in [*self._shell.user_ns.items()]}
 
     def _after_cell(self, result: Any) -> None:

@@ -9,7 +9,7 @@ the same in any process, and an edit to a comment changes nothing. Each has a ke
     the column gpu, the rows  the arguments of the sweep itself, which no name holds
     rsa-lab                   our own code
 
-Installed libraries count by name and version. Files that a workload reads are not seen.
+Installed libraries count by name and version. store/inputs.py adds the files that were read.
 """
 
 import contextlib
@@ -63,7 +63,7 @@ def code_of(plan: Plan, caller: CodeType | None = None) -> Digests:
                 labels = (label for label in plan.implementations if label in value)
                 held = {f"{NOTEBOOK}.{name}[{label}]": value[label] for label in labels}
             for key, way in held.items():
-                if id(way) in walk.reached and (callable(way) or isinstance(way, Implementation)):
+                if id(way) in walk.reached and _is_code(way):
                     found[key] = _Walk().digest(key, way)
     return found
 
@@ -76,7 +76,7 @@ def work_of(plan: Plan) -> Digests:
     }
 
 
-def present(keys: Iterable[str]) -> Digests:
+def present(keys: Iterable[str], *, only_code: bool = False) -> Digests:
     """What these keys stand for now. A name that is not defined, or not yet, is left out."""
     found = {OURS: our_code()}
     for key in keys:
@@ -88,7 +88,7 @@ def present(keys: Iterable[str]) -> Digests:
             elif defined:
                 value = _unwrapped(value)
                 value = value if type(value) is FunctionType and value.__name__ == name else _ABSENT
-            if value is not _ABSENT:
+            if value is not _ABSENT and (_is_code(value) or not only_code):
                 found[key] = _Walk().digest(key, value)
     return found
 
@@ -103,10 +103,19 @@ def what_changed(before: Digests, now: Digests, alike: Mapping[str, str]) -> str
     return ""
 
 
+def joined(*digests: str) -> str:
+    """One digest for several, in whatever order and grouping they come."""
+    return f"{sum(int(digest, 16) for digest in digests) % 2**64:016x}"
+
+
 def global_name(key: str) -> str:
     """The notebook's global that a key is found through; or ""."""
     parts = _KEY.fullmatch(key)
     return parts[2] if parts and parts[1] == NOTEBOOK else ""
+
+
+def _is_code(value: object) -> bool:
+    return callable(value) or isinstance(value, Implementation)
 
 
 def _workload_of(plan: Plan, way: object) -> object:

@@ -1,7 +1,7 @@
 """A sweep: timing implementations along some axes, and the columns drawn from the timings."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from itertools import count, product
@@ -103,7 +103,14 @@ class Plan:
         way, row = self.implementations[timer.blank.implementation], self.rows[timer.blank.row]
         timer.prepare(way, self.workload, held, row)
 
-    def measure(self, rig: Rig, log: SampleLog, *, progress: bool = False) -> None:
+    def measure(
+        self,
+        rig: Rig,
+        log: SampleLog,
+        *,
+        progress: bool = False,
+        before_round: Callable[[], None] = lambda: None,
+    ) -> None:
         """Time what `log` lacks."""
         groups = [[*self.rows]] if self.across_rows else [[row] for row in self.rows]
         bar = tqdm(groups, self.name, leave=False, file=sys.stdout, disable=not progress, delay=1)
@@ -117,6 +124,7 @@ class Plan:
                 for turn in count():
                     if not (timers := [each for each in timers if not each.has_finished(log)]):
                         break
+                    before_round()
                     rig.take_round(timers, turn, log)
 
 

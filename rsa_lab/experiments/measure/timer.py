@@ -22,6 +22,7 @@ from rsa_lab.experiments.measure.timing import (
     Trial,
     Workload,
 )
+from rsa_lab.experiments.store.anonymous import without_names
 from rsa_lab.experiments.store.samples import NOTE_SEPARATOR, TOTAL, Sample, SampleLog
 
 ONCE_OVER_SECONDS = 20.0
@@ -169,7 +170,7 @@ class Timer:
         ):
             cause = str(error) or reason
             raise BackendUnavailable(f"cuda is required, but {self.blank.name} failed: {cause}")
-        self._trial, self.why_empty = None, " ".join(reason.split()) or "left empty"
+        self._trial, self.why_empty = None, " ".join(without_names(reason).split()) or "left empty"
 
 
 def _is_power_function(function: Callable[..., Any], row: Mapping[str, Any]) -> bool:

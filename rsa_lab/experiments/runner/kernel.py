@@ -1,10 +1,6 @@
 """Run one notebook of a run, and keep it with its outputs."""
 
 import json
-import os
-import re
-import sys
-import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -12,7 +8,7 @@ from rsa_lab.atomic import write_atomically
 from rsa_lab.experiments.run import HOME_VARIABLE, PLACE_VARIABLE, REQUIRED_VARIABLE
 from rsa_lab.experiments.runner.notebooks import Notebook
 from rsa_lab.experiments.runner.process import run_cells
-from rsa_lab.experiments.store.checkout import PACKAGE
+from rsa_lab.experiments.store.anonymous import without_names
 from rsa_lab.experiments.store.json_files import Json
 from rsa_lab.experiments.store.places import Place
 
@@ -53,11 +49,4 @@ def _tidied(notebook: Json, place: Place, home: Path) -> str:
     for part in (notebook, *notebook["cells"]):
         part["metadata"].pop("papermill", None)
     text = json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
-    folders = {place.results.resolve().parents[2], home, PACKAGE.parent, tempfile.gettempdir()}
-    folders |= {sys.prefix, sys.base_prefix, os.path.expanduser("~")}  # noqa: PTH111
-    for folder in sorted(map(str, folders), key=len, reverse=True):
-        if len(folder) > 1:  # A picture's base64 can spell "/root/", but not after these marks.
-            text = re.sub(
-                rf"(?:(?<=[\s'\"(=:])|(?<=\dm)){re.escape(folder)}/(?![\w+/]{{80}})", ".../", text
-            )
-    return text
+    return without_names(text, place.results.resolve().parents[2], home)

@@ -1,7 +1,6 @@
 """From what the user asked for to a list of tasks. Every mistake is found before any work."""
 
 import contextlib
-import os
 import sys
 import zlib
 from collections.abc import Mapping, Sequence
@@ -19,6 +18,7 @@ from rsa_lab.experiments.measure.machine import (
 from rsa_lab.experiments.present.saved import read_result
 from rsa_lab.experiments.runner.notebooks import Notebook, notebooks_folder, slug_of, split_items
 from rsa_lab.experiments.runner.overrides import overridden, parameters_for
+from rsa_lab.experiments.store.anonymous import real_path, stored_path
 from rsa_lab.experiments.store.claims import INCONCLUSIVE, read_claims
 from rsa_lab.experiments.store.earlier import vacate
 from rsa_lab.experiments.store.json_files import Json
@@ -126,7 +126,7 @@ def _notebook_of(request: Request, slug: str, record: Json) -> Path:
     """The notebook that a record names, but never one that came inside a run."""
     runs = [(request.root / folder).resolve() for folder in ("results", "figures")]
     for folder in (request.root, Path()) if "notebook" in record else ():
-        path = (folder / str(record["notebook"])).resolve()
+        path = real_path(str(record["notebook"]), folder).resolve()
         fits = (slug_of(path), path.suffix) == (slug, ".ipynb") and path.is_file()
         if fits and not any(map(path.is_relative_to, runs)):
             return path
@@ -237,7 +237,7 @@ def _naming(request: Request, notebook: Notebook) -> Json:
     code = [our_code(), *(cell.source for cell in notebook.code_cells)]
     found: Json = {"source": zlib.crc32("\0".join(code).encode())}
     if notebook.path.parent.resolve() != notebooks_folder().resolve():
-        found["notebook"] = os.path.relpath(notebook.path.resolve(), request.root.resolve())
+        found["notebook"] = stored_path(notebook.path.resolve(), request.root.resolve())
     return found
 
 

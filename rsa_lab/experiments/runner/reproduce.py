@@ -73,7 +73,7 @@ def _perform(task: Task, request: Request, progress: Progress, signals: list[int
     seconds = round(task.record["seconds"] + progress.elapsed, 1)
     record = {**read_record(task.working.record), "status": status, "seconds": seconds}
     if not error and "notebook" in record:
-        record["notebook"] = Path(record["notebook"]).name  # The path may name a user.
+        record["notebook"] = Path(record["notebook"]).name  # Only `--resume` needs the path.
     for sweep, why in record["retimed"].items():
         print(f"{task.notebook.slug}: {sweep} was timed again, since {why}.", flush=True)
     write_record(task.working, record)

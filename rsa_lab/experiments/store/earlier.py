@@ -24,9 +24,13 @@ def keep_a_copy(place: Place, samples: Iterable[Sample]) -> None:
 
 
 def vacate(place: Place) -> None:
-    """Empty a place. What it holds moves aside, unless every sample is kept elsewhere."""
+    """Empty a place. It moves aside, unless each file is ours and each sample kept elsewhere."""
     try:
-        kept = _kept(place, read_samples(place.samples))
+        ours = set()
+        if place.record.exists():
+            ours = {place.record, place.samples, place.results / "notebook.ipynb"}
+            ours |= place.findings(read_record(place.record))
+        kept = place.files <= ours and _kept(place, read_samples(place.samples))
     except ValueError:  # Damaged, and perhaps worth mending.
         kept = False
     if not kept:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rsa_lab.experiments.store.checkout import checkout
+from rsa_lab.experiments.store.json_files import Json
 
 STAGED = ".partial"
 
@@ -74,11 +75,16 @@ class Place:
         for folder in self.folders:
             folder.mkdir(parents=True, exist_ok=True)
 
-    def remove_findings(self) -> None:
-        """All that a notebook makes again from its samples."""
-        for path in (*self.results.glob("*.csv"), *self.figures.glob("*.*")):
-            if path != self.samples:
-                path.unlink()
+    def findings(self, record: Json) -> set[Path]:
+        """The files that a notebook makes again from its samples. Any others may be a reader's."""
+        tables = {self.results / f"{name}.csv" for name in record["tables"]}
+        figures = {self.figures / f"{n}.{end}" for n in record["figures"] for end in ("png", "svg")}
+        return {self.claims, *tables, *figures} & self.files - {self.samples}
+
+    @property
+    def files(self) -> set[Path]:
+        """All but the hidden ones, which editors and file browsers leave."""
+        return {path for folder in self.folders for path in folder.glob("[!.]*")}
 
     def remove(self) -> None:
         for folder in self.folders:

@@ -56,6 +56,7 @@ _SHAPE = {
             **{key: {"*": str} for key in ("code", "work", "since")},
             "local": [str],
             "changed": str,
+            "cell?": str,
         }
     },
     **{key: {"*": str} for key in ("alike", "retimed", "overrides?")},

@@ -1,5 +1,6 @@
 """Cells run in any order, edited, twice or halfway never leave a stale number unmarked."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -361,3 +362,83 @@ def test_no_cell_is_disturbed(kernel, cell):
     printed = kernel.run("other")
     assert kernel.error is None
     assert not printed or "SyntaxError" in printed
+
+
+@pytest.mark.parametrize(
+    "reads",
+    [
+        "open(f'../data/{n}.txt').read()",
+        "Path.cwd().with_name('data').joinpath(f'{n}.txt').read_bytes()",
+        "np.loadtxt(f'../data/{n}.txt')",
+        "pd.read_csv(f'../data/{n}.txt', header=None)[0][0]",
+    ],
+)
+def test_an_edited_data_file_marks_the_timings_that_read_it(start, monkeypatch, reads):
+    for folder in ("data", "notebooks"):
+        Path(folder).mkdir()
+    monkeypatch.chdir("notebooks")
+    for n in "123":
+        Path(f"../data/{n}.txt").write_text("1")
+    kernel = start()
+    kernel.edit(
+        "set-up", "run =", "import numpy as np, pandas as pd\nfrom pathlib import Path\nrun ="
+    )
+    kernel.edit("workload", "1 * n", f"float({reads})")
+    kernel.run()
+    work = json.loads((RESULTS / "record.json").read_text())["timed"]["a"]["work"]
+    for name, text, marked in [("3", "2", {}), ("2", "2", CELL_OF), ("2", "1", {})]:
+        Path(f"../data/{name}.txt").write_text(text)
+        kernel.run("ways")
+        assert stale(kernel) == {*marked}
+    Path("../data/1.txt").write_text("5")
+    (kernel := start(kernel.cells)).run("parameters", "set-up")
+    assert "the file ../data/1.txt has changed" in kernel.notice
+    kernel.run("workload", "ways", "a")  # Another run with the old data did not do like work.
+    assert json.loads((RESULTS / "record.json").read_text())["timed"]["a"]["work"] != work
+
+
+def test_a_file_that_a_workload_writes_for_itself_is_no_input(start):
+    notes = "print(n, file=open('log', 'a'))\n    open('log').read()\n    return"
+    (kernel := start()).edit("workload", "return", notes)
+    kernel.run()
+    assert (stale(kernel), kernel.notice) == (set(), "")
+
+
+@pytest.mark.parametrize(
+    "rebinding", ["def work(n):\n    return clock.trial(5)", "work = abs", "ways['x'] = work"]
+)
+def test_a_function_from_a_sweeps_own_cell_is_followed_when_another_rebinds_it(start, rebinding):
+    cells = {name: CELLS[name] for name in ("parameters", "set-up")}
+    own = "\n".join(CELLS[name] for name in ("workload", "ways", "a"))
+    (kernel := start(cells | {"a": own})).run()
+    kernel.cells["other"] = rebinding
+    kernel.run("other")
+    assert stale_on_disk() == {"a"}
+    kernel.run("a")
+    assert (stale_on_disk(), kernel.notice) == (set(), "")
+
+
+@pytest.mark.parametrize(("old", "new"), [("k = 1", "k = 2"), ("k * n", "2 * n")])
+def test_an_edited_cell_that_stops_between_two_sweeps_marks_the_second(start, old, new):
+    own = "\n".join(CELLS[name] for name in ("workload", "ways", "a", "b")).replace("1 *", "k *")
+    cells = {name: CELLS[name] for name in ("parameters", "set-up")}
+    start(cells := cells | {"both": f"k = 1\n{own}\nrun.table('b', b)"}).run()
+    (kernel := start(cells)).edit("both", "b = ", "1 / 0\nb = ")
+    kernel.run("parameters", "set-up", "both")
+    assert stale_on_disk() == set()
+    kernel.edit("both", old, new)
+    kernel.run("both")
+    assert stale_on_disk() == {"b"}
+
+
+@pytest.mark.parametrize("folder", [RESULTS, Path("figures/notebook/toy")], ids=str)
+@pytest.mark.parametrize("begun", [False, True])
+def test_a_readers_own_file_among_the_results_is_never_removed(start, folder, begun):
+    kernel = start()
+    if begun:
+        kernel.run("parameters", "set-up")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "mine.csv").write_text("a year's work")
+    kernel.edit("parameters", "[1, 2]", "[3]")
+    kernel.run("parameters", "set-up")
+    assert [path.read_text() for path in Path().rglob("mine.csv")] == ["a year's work"]

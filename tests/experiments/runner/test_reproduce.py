@@ -34,15 +34,15 @@ def cell(n):
         child = subprocess.Popen(["sleep", "600"], start_new_session=True)
         Path("hang").write_text(f"{os.getpid()} {child.pid}")
         time.sleep(600)
-    return Trial(lambda: Timed(n, float(Path("seconds").read_text())), bool)
+    return Trial(lambda: Timed(n, float(os.environ["TAKES"])), bool)
 """
 
 
 @pytest.fixture(autouse=True)
 def toy(tmp_path, monkeypatch):
-    """A notebook whose cells take what the file "seconds" says, and hang if "hang" exists."""
+    """A notebook whose cells take $TAKES seconds, and hang if the file "hang" exists."""
     monkeypatch.chdir(tmp_path)
-    Path("seconds").write_text("1")
+    monkeypatch.setenv("TAKES", "1")
     write_notebook(
         tmp_path / "toy.ipynb",
         'profile = "quick"\nrepeats = 2\nsizes = {"smoke": [1], "quick": [1, 2], "paper": [9]}',
@@ -112,7 +112,7 @@ def test_a_value_takes_the_kind_of_its_default():
         ("toy.ipynb --profile slow", "invalid choice"),
         ("toy.ipynb --run ../elsewhere", "cannot name a run"),
         ("toy.ipynb --require tpu", "choose from cuda, mpi"),
-        ("toy.ipynb --out seconds", "Not a directory"),
+        ("toy.ipynb --out toy.ipynb", "Not a directory"),
     ],
 )
 def test_a_mistake_gives_one_line_and_status_2_before_any_work(arguments, message, capsys):
@@ -179,7 +179,7 @@ def test_what_a_kernel_writes_to_stderr_is_shown_only_if_it_dies(tmp_path, capfd
 def test_ctrl_c_leaves_no_process_and_resume_keeps_the_finished_cells(monkeypatch, capsys):
     assert interrupt(signal.SIGINT) == (130, [])
     assert manifest()["status"] == "interrupted"
-    Path("seconds").write_text("2")
+    os.environ["TAKES"] = "2"
 
     assert reproduce("toy.ipynb", "--resume", "-p", "sizes", "1,3") == 2
     assert "begun with sizes = [1, 2], not [1, 3]" in capsys.readouterr().err
@@ -197,7 +197,7 @@ def test_ctrl_c_leaves_no_process_and_resume_keeps_the_finished_cells(monkeypatc
 def test_an_earlier_result_outlives_sigterm_and_a_disk_that_fills():
     assert reproduce("toy.ipynb") == 0
     earlier = files("results/local/toy")
-    Path("seconds").write_text("2")
+    os.environ["TAKES"] = "2"
 
     assert interrupt(signal.SIGTERM) == (143, [])
     assert files("results/local/toy") == earlier
@@ -230,7 +230,7 @@ def test_one_table_runs_only_the_cells_it_needs():
 
 def test_timing_one_table_again_keeps_the_rest_of_a_result_and_updates_what_follows(capsys):
     assert reproduce("toy.ipynb") == 0
-    Path("seconds").write_text("3")
+    os.environ["TAKES"] = "3"
     assert reproduce("toy.ipynb:table1", "-p", "sizes", "5") == 2
     assert "name another run" in capsys.readouterr().err
     assert reproduce("toy.ipynb:table1") == 0
@@ -275,10 +275,10 @@ def test_a_replaced_result_is_kept_until_it_is_cleaned(capsys):
 
 def fail_after_the_first_sweep(path):
     sweep = 'run.sweep("{}", n=[1], implementations={{"a": cell}})'.format
-    fail = 'int(Path("seconds").read_text())'
+    fail = 'int(os.environ["TAKES"])'
     path.parent.mkdir(exist_ok=True)
     write_notebook(path, 'profile = "quick"\nrepeats = 1\nsizes = 1', START, sweep("a"), fail)
-    Path("seconds").write_text("0.5")
+    os.environ["TAKES"] = "0.5"
     assert reproduce(str(path)) == 1
 
 
@@ -286,7 +286,7 @@ def fail_after_the_first_sweep(path):
 def test_a_bare_resume_finds_a_notebook_of_ones_own_and_forgetting_it_loses_nothing(tmp_path):
     fail_after_the_first_sweep(tmp_path / "work/mine.ipynb")
     assert reproduce("work/mine.ipynb") == reproduce("work/mine.ipynb") == 1
-    Path("seconds").write_text("2")
+    os.environ["TAKES"] = "2"
     assert main(["reproduce", "--resume"]) == 0
     for run in ("local", "local.earlier-1", "local.earlier-2"):
         assert pd.read_csv(f"results/{run}/mine/samples.csv").seconds.tolist() == [0.5]
@@ -315,7 +315,7 @@ def test_resume_times_again_what_a_module_has_changed_and_says_so(fails, capsys)
     assert reproduce("toy.ipynb") == fails
     edit_toy(f"not {fails}", "not False")
     write(0.5)
-    Path("seconds").write_text("7")  # No code has changed for the first sweep, which is kept.
+    os.environ["TAKES"] = "7"  # No code has changed for the first sweep, which is kept.
     assert main(["reproduce", "--resume"]) == 0
     assert "toy: second was timed again, since mine.FACTOR has changed" in capsys.readouterr().out
     assert (column(1, "a_s"), column(2, "ratio")[0]) == ([1, 1], 2)
@@ -361,7 +361,7 @@ def test_a_sweep_may_be_timed_twice_as_in_jupyterlab():
 @pytest.mark.usefixtures("in_process")
 def test_resuming_a_received_run_runs_none_of_its_text(tmp_path, capsys):
     fail_after_the_first_sweep(tmp_path / "work/mine.ipynb")
-    Path("seconds").write_text("2")
+    os.environ["TAKES"] = "2"
     path = Path("results/local/mine/record.json")
     record = json.loads(path.read_text())
     record["parameters"]["open('ran', 'w'); x"] = 1
@@ -404,3 +404,51 @@ def test_the_survey_is_found_by_name_and_is_not_among_the_default_papers(tmp_pat
     tasks = planning.plan(planning.Request([], "smoke", {}, tmp_path, "r", False))
     slugs = ["alshorman2018", "ayub2019", "fadhil2014", "liu2021", "wang2012"]
     assert [task.notebook.slug for task in tasks] == slugs
+
+
+def test_resume_after_a_kill_notices_edited_data_and_leaves_a_readers_files(capsys):
+    read = "def read(n):\n    return Trial(lambda: Timed(n, float(Path('data').read_text())), bool)"
+    sweep = 'a = run.sweep("a", n=[1, 2], implementations={"a": read, "b": cell})'
+    parameters = 'profile = "quick"\nrepeats = 1\nsizes = 0'
+    write_notebook(Path("toy.ipynb"), parameters, START, read, sweep, 'run.table(1, a, unit="s")')
+    Path("data").write_text("3")
+    interrupt(signal.SIGTERM)
+    Path("data").write_text("4")
+    mine = [Path("results/local/toy/mine.csv"), Path("figures/local/toy/mine.pdf")]
+    for path in mine:
+        path.touch()
+    assert reproduce("--resume") == 0
+    assert all(map(Path.exists, mine))
+    assert "a was timed again, since the file data has changed" in capsys.readouterr().out
+    assert column(1, "a_s") == [4, 4]
+    assert reproduce("--resume") == 0  # Every cell is finished, so none reads the file.
+    assert "timed again" not in capsys.readouterr().out
+    Path("data").write_text("5")
+    assert reproduce("--resume") == 0
+    assert column(1, "a_s") == [5, 5]
+
+
+def test_a_failed_run_names_neither_the_user_nor_the_host_and_resumes(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := tmp_path / "home/alice"))
+    monkeypatch.setattr("socket.gethostname", lambda: "wonderland.example")
+    home.mkdir(parents=True)
+    (home / "data").touch()
+    cell = """
+from rsa_lab.experiments import EmptyCell
+home = Path.home()
+print(home, [home / "x"], f"<{home}>", f"a,{home}", home.as_uri(), f"/scratch/{home.name}/x")
+def empty(n):
+    raise EmptyCell(f"{home}/x is missing, unlike {(home / 'data').read_text()}")
+run.table(1, run.sweep("a", n=[1], implementations={"a": empty}))
+assert os.environ["TAKES"] == "2", f"[mpiexec@{'dnalrednow'[::-1]}] cannot read\\n{home}"
+"""
+    notebook = write_notebook(
+        home / "mine.ipynb", 'profile = "quick"\nsizes = repeats = 1', START, cell
+    )
+    assert reproduce(str(notebook)) == 1
+    everything = b"".join(files("results").values())
+    assert b".../x is missing" in everything
+    for name in (b"alice", b"wonderland", bytes(tmp_path)):
+        assert name not in everything
+    os.environ["TAKES"] = "2"
+    assert reproduce("--resume") == 0
