@@ -23,9 +23,9 @@ def without_names(text: str, *folders: Path) -> str:
     longest_first = "|".join(map(re.escape, sorted(paths, key=len, reverse=True)))
     text = re.sub(f"{_BEGINS}(?:{longest_first}){_ENDS}", "...", text)
     if user := re.escape(_home().name):  # As in /scratch/alice/data.
-        text = re.sub(f"(?<=/){user}{_ENDS}", "...", text)
+        text = re.sub(rf"(?<=\w/){user}{_ENDS}", "...", text)
     host = re.escape(socket.gethostname().partition(".")[0])  # As MPI's launchers print it.
-    return re.sub(rf"(?<=@){host}\b[\w.-]*|(?<=\[){host}[\w.-]*(?=:\d)", "...", text)
+    return re.sub(rf"(?<=\w@){host}\b[\w.-]*|(?<=\[){host}[\w.-]*(?=:\d)", "...", text)
 
 
 def stored_path(path: Path, start: Path) -> str:
