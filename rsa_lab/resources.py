@@ -34,8 +34,7 @@ def allowed_cpus() -> set[int]:
 
 def usable_cpus() -> int:
     """How many threads can run at once: the affinity, or the quota of CPU time if that is less."""
-    cpus, quota = len(allowed_cpus()), cpu_quota()
-    return cpus if cpus <= quota else int(quota)
+    return int(min(len(allowed_cpus()), cpu_quota()))
 
 
 def default_threads() -> int:
@@ -43,15 +42,14 @@ def default_threads() -> int:
 
     joblib, dask and Ray set those in their workers, at times after we have been imported.
     """
-    cpus = usable_cpus()
     omp, numba = _ENVIRONMENT.get(b"OMP_NUM_THREADS"), _ENVIRONMENT.get(b"NUMBA_NUM_THREADS")
-    return _within_limits(cpus, omp, numba) if omp or numba else cpus
+    return _within_limits(len(allowed_cpus()), cpu_quota(), omp, numba)
 
 
 @cache
-def _within_limits(cpus: int, *settings: bytes | None) -> int:
+def _within_limits(cpus: int, quota: float, *settings: bytes | None) -> int:
     """In a list such as 4,2 the first is for the outermost loop. Nonsense sets no limit."""
-    limits = [cpus]
+    limits = [int(min(cpus, quota))]
     for setting in filter(None, settings):
         with suppress(ValueError):
             limits.append(int(setting.partition(b",")[0]))
