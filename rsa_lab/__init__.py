@@ -5,6 +5,8 @@ This is a laboratory: nothing here promises constant time.
 
 from typing import TYPE_CHECKING, Any
 
+import numpy.ma  # noqa: F401  Or NumPy would import it in mid-call, within reach of Ctrl-C.
+
 from rsa_kernels import loading
 from rsa_lab import fhe, pmkrsa
 from rsa_lab.arithmetic.operations.modular import mulmod, powmod
