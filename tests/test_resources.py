@@ -6,6 +6,7 @@ import pytest
 
 from rsa_lab import resources
 from rsa_lab.arithmetic.choice import thread_count
+from rsa_lab.experiments.measure.implementations import on_cpu
 
 GB = 1 << 30
 V1 = "4:memory:/job/step\n3:cpu,cpuacct:/job/step\n0::/"
@@ -124,3 +125,4 @@ def test_a_workers_limits_lower_the_default_threads_and_nothing_else(
     monkeypatch.setenv("NUMBA_NUM_THREADS", numba)
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     assert (thread_count(None), thread_count(6), resources.usable_cpus()) == (threads, 6, 8)
+    assert on_cpu().backend().threads == 8

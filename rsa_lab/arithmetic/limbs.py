@@ -12,6 +12,7 @@ import gmpy2
 import numpy as np
 from numpy.typing import NDArray
 
+from rsa_kernels.loading import load, sheltered
 from rsa_lab.arithmetic.job import Reduction
 
 Rows = NDArray[np.uint32]
@@ -42,9 +43,8 @@ def load_converters() -> None:
     """From now on convert by kernel. A back end asks with its own kernels, so GMP never waits."""
     if not _loaded:
         try:
-            from rsa_kernels.cpython import ints
-
-            _loaded.append(ints if ints.works(gmpy2.mpz) else None)
+            ints = load("rsa_kernels.cpython.ints")
+            _loaded.append(ints if sheltered(ints.works)(gmpy2.mpz) else None)
         except Exception:  # A broken compiler is for the back end to report.
             _loaded.append(None)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rsa_kernels.loading import load
 from rsa_lab.schemes.octets import Octets, records
 
 HASHES = ("sha1", "sha224", "sha256", "sha384", "sha512", "sha512_224", "sha512_256")
@@ -49,8 +50,7 @@ class Hash:
 
 
 def _sha256(rows: Octets) -> Octets:
-    from rsa_kernels.cpu.hashing.sha256 import digest_rows
-
+    digest_rows = load("rsa_kernels.cpu.hashing.sha256").digest_rows
     count, width = rows.shape
     padding = b"\x80" + bytes(-(width + 9) % 64) + (8 * width).to_bytes(8)
     padded, out = np.empty((count, width + len(padding)), np.uint8), np.empty((count, 32), np.uint8)

@@ -95,8 +95,9 @@ print(point, len(threads._workers))
     assert workers == 1
 
 
-def test_every_operation_is_right_after_ctrl_c_in_it():
+def test_every_operation_loads_in_shelter_and_is_right_after_ctrl_c():
     code = """
+from rsa_kernels.loading import load
 from rsa_lab.arithmetic import choice, ring
 key, x, y = rsa_lab.generate_key(1024, seed=1, backend="gmp"), 3**40_000, 5**30_000
 def calls(**on):
@@ -114,6 +115,12 @@ def calls(**on):
         lambda: key.decrypt_raw(range(9), **on),
         fhe,
     ]
+class Watch:  # What cannot survive Ctrl-C must not happen where that is raised.
+    def find_spec(self, name="LLVM", *_):
+        if threading.current_thread() is threading.main_thread():
+            print("unsheltered", name, file=sys.stderr)
+load("llvmlite.binding.ffi").register_lock_callback(Watch().find_spec, lambda: None)
+sys.meta_path.insert(0, Watch())
 for call, by_gmp in zip(calls(backend="cpu", threads=2), calls(backend="gmp")):
     expected, point = by_gmp(), 1
     assert call() == expected

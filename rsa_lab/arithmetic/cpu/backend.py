@@ -49,5 +49,5 @@ class CpuBackend(CpuKnobs, Backend):
 @cache
 def _load() -> None:
     """All that the methods import, and Numba's view of the CPU. Nothing is compiled yet."""
-    require_compiler("rsa_kernels.cpu.machine")
+    require_compiler("rsa_kernels.cpu", "rsa_kernels.textbook", "rsa_lab.arithmetic.cpu")
     sheltered(cpu_features)()

@@ -4,10 +4,9 @@ The double-precision figure is a third above what a Zen 3 shows beside GMP, for 
 multiplies and adds share their ports.
 """
 
-import sys
 from functools import cache
 
-from rsa_kernels.cache import is_compiled
+from rsa_kernels.cache import families_loaded, is_compiled
 from rsa_kernels.cpu.machine.unit import LEAST_LONG_FOLD, MOST_SHORT_DIGITS, Unit
 from rsa_lab.arithmetic.gmp import costs as gmp
 from rsa_lab.arithmetic.job import Job
@@ -30,7 +29,7 @@ _IFMA_SHARE = 0.76
 
 def load_seconds(module: str) -> float:
     """For the kernels of one module of rsa_kernels.cpu."""
-    if f"rsa_kernels.cpu.{module}" in sys.modules:
+    if f"rsa_kernels.cpu.{module}".rpartition(".")[0] in families_loaded:
         return 0.0
     return (LOAD if _is_compiled(f"cpu.{module}") else COMPILE).value
 

@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 
 import gmpy2
 
+from rsa_kernels.loading import sheltered
+
 
 class Tuning(NamedTuple):
     """What GMP 6.3 chooses for one CPU model."""
@@ -112,6 +114,7 @@ def _tune() -> str | None:
     return None
 
 
+@sheltered
 def _for_this_cpu() -> Tuning | None:
     from llvmlite.binding import get_host_cpu_features
 

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from rsa_kernels.loading import load
+
 MAX_WORD_BITS = 16
 
 
 def word_powers(data: bytes, width: int, out_width: int, exponent: int, modulus: int) -> bytes:
     """The powers of big-endian blocks of 1 or 2 bytes, as blocks of `out_width` bytes."""
-    from rsa_kernels.textbook.word import power_of_words  # Loads Numba.
-
+    power_of_words = load("rsa_kernels.textbook.word").power_of_words  # Loads Numba.
     if not 0 < modulus < 1 << MAX_WORD_BITS or not 0 < exponent < 1 << 63:
         raise ValueError(f"a toy key has at most {MAX_WORD_BITS} bits, and a positive exponent")
     if not {width, out_width} <= {1, 2} or len(data) % width:

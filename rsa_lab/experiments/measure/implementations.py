@@ -8,6 +8,7 @@ from rsa_lab.arithmetic.choice import named, thread_count
 from rsa_lab.arithmetic.cuda import CudaBackend, find_card
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.experiments.measure.own_function import OwnBackend, OwnPower
+from rsa_lab.resources import usable_cpus
 
 _OWN = "own function"
 
@@ -35,7 +36,8 @@ class Implementation:
             return CudaBackend(**self.knobs)
         if self.name == _OWN:
             return OwnBackend(power=OwnPower(self.knobs["function"]))
-        return replace(named(self.name, thread_count(self.threads)), **self.knobs)
+        threads = usable_cpus() if self.threads is None else self.threads  # Whatever OMP's limit.
+        return replace(named(self.name, thread_count(threads)), **self.knobs)
 
     @property
     def emulated(self) -> bool:

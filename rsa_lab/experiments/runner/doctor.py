@@ -17,6 +17,7 @@ from rsa_lab.errors import BackendUnavailable
 from rsa_lab.experiments.measure.implementations import Implementation
 from rsa_lab.experiments.measure.machine import default_profile, describe_code, describe_machine
 from rsa_lab.experiments.measure.timing import WrongResult
+from rsa_lab.resources import default_threads
 
 _ABSENT = (BackendUnavailable, ClusterError)
 
@@ -41,6 +42,8 @@ def doctor() -> int:
     _print("rsa-lab", f"{describe_code()['version']} on {machine['system']}")
     _print("machine", "{cpu}, {cpu_family}, {vector_unit}".format_map(machine))
     _print("usable", "{cores} CPUs on {physical_cores} cores, {memory_gb} GB".format_map(machine))
+    if (threads := default_threads()) < machine["cores"]:
+        _print("threads", f"{threads} by default, as OMP_NUM_THREADS or NUMBA_NUM_THREADS asks")
     _print("packages", packages)
     _print("peers", f"{machine['gmp']}, {machine['openssl']}")
     _print("cache", cache_folder() or "none can be written; set RSA_LAB_CACHE to a folder that can")

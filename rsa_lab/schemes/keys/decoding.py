@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from cryptography.exceptions import InvalidTag, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 
+from rsa_kernels import loading
 from rsa_lab.schemes.key_forms import pem_lines
 from rsa_lab.schemes.keys.foreign import foreign_cipher
 
@@ -83,8 +84,7 @@ def describing(data: bytes, password: bytes | None) -> bytes:
     """The DER that names the algorithm of a key that has loaded: in PKCS #12, its certificate."""
     if not _PKCS12.match(data):
         return data
-    from cryptography.hazmat.primitives.serialization import pkcs12
-
+    pkcs12 = loading.load("cryptography.hazmat.primitives.serialization.pkcs12")
     _, first, others = _unlock(pkcs12.load_key_and_certificates, data, password, empty=b"")
     return b"".join(
         each.public_bytes(serialization.Encoding.DER) for each in [first, *others] if each
@@ -101,9 +101,8 @@ def from_ssh_line(line: str) -> Any:
 
 def _certified(data: bytes) -> Any:
     """The key of a certificate, of a request for one, or of a PKCS #7 bundle."""
-    from cryptography import x509  # Slow to import, and seldom needed.
-    from cryptography.hazmat.primitives.serialization import pkcs7
-
+    x509 = loading.load("cryptography.x509")  # Slow to import, and seldom needed.
+    pkcs7 = loading.load("cryptography.hazmat.primitives.serialization.pkcs7")
     for load in (x509.load_der_x509_certificate, x509.load_der_x509_csr):
         with suppress(ValueError, x509.InvalidVersion):
             return load(data).public_key()
@@ -111,8 +110,7 @@ def _certified(data: bytes) -> Any:
 
 
 def _load_pkcs12(data: bytes, password: bytes | None) -> Any:
-    from cryptography.hazmat.primitives.serialization import pkcs12
-
+    pkcs12 = loading.load("cryptography.hazmat.primitives.serialization.pkcs12")
     if password:
         password.decode()  # PKCS #12 takes text; other bytes are a wrong password.
     key, certificate, others = pkcs12.load_key_and_certificates(data, password or None)

@@ -12,9 +12,11 @@ from numba import types
 
 from rsa_kernels.cpu.machine.simd import Lanes, LanesType, intrinsic
 from rsa_kernels.cpu.machine.unit import Unit
+from rsa_kernels.loading import sheltered
 
 
 @cache
+@sheltered
 def address_of(routine: Any, unit: Unit, constant: int | None = None) -> int:
     """Compile or load a `compact_routine`, for that value of its integer if one is given.
 
