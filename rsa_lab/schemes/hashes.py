@@ -1,13 +1,13 @@
 """Hashes by name, of a whole batch at a time, and the mask function MGF1."""
 
 import hashlib
-import sys
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from rsa_kernels.cache import families_loaded
 from rsa_kernels.loading import load
 from rsa_lab.schemes.octets import Octets, records
 
@@ -15,6 +15,7 @@ HASHES = ("sha1", "sha224", "sha256", "sha384", "sha512", "sha512_224", "sha512_
 _TILE_ROWS = 2048
 """Rows hashed at a time, so that what is made of them stays in the cache."""
 _FEW_ROWS = 32
+_LANES = "rsa_kernels.cpu.lanes"
 
 
 class Hash:
@@ -31,11 +32,11 @@ class Hash:
         return np.frombuffer(digests, np.uint8).reshape(-1, self.size)
 
     def of_rows(self, rows: Octets) -> Octets:
-        """Once Numba is loaded, our kernel takes SHA-256: a library's calls would cost more."""
+        """Once our kernels are in use, one takes SHA-256: a library's calls would cost more."""
         if len(rows) > _TILE_ROWS:
             starts = range(0, len(rows), _TILE_ROWS)
             return np.concatenate([self.of_rows(rows[at : at + _TILE_ROWS]) for at in starts])
-        if self.name == "sha256" and len(rows) >= _FEW_ROWS and "rsa_kernels.jit" in sys.modules:
+        if self.name == "sha256" and len(rows) >= _FEW_ROWS and _LANES in families_loaded:
             return _sha256(rows)
         return self.of(records(rows))
 

@@ -12,7 +12,6 @@ import pytest
 from rsa_lab import PrivateKey, generate_key
 from rsa_lab.arithmetic.choice import as_chosen
 from rsa_lab.arithmetic.elements import Elements
-from rsa_lab.arithmetic.limbs import load_converters
 from rsa_lab.schemes.hashes import hash_named
 from rsa_lab.schemes.protected import unmasked
 from rsa_lab.schemes.rsa import protected
@@ -144,7 +143,7 @@ def test_a_used_key_pickles_and_a_forked_child_gets_its_own_twin():
 
 @pytest.mark.parametrize("count", [32, 33, 2100])
 def test_the_hash_kernel_is_sha256_at_every_length_of_padding(count, monkeypatch):
-    load_converters()
+    KEY.sign(b"m", backend="cpu")
     hash = hash_named("sha256")
     monkeypatch.setattr(hash, "of", None)
     for width in range(0, 200, 1 if count < 100 else 55):
