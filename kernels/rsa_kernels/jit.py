@@ -10,7 +10,6 @@ from typing import Any, TypeVar, cast
 
 import llvmlite
 import numba
-import numpy.ma  # noqa: F401  Or Numba would import it in a kernel's first call, unsheltered.
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.errors import NumbaError

@@ -16,6 +16,7 @@ from rsa_kernels.cpu.machine.simd import (
     digit_of,
     least_paired_square,
     strip_height,
+    summed,
     zero,
 )
 
@@ -34,19 +35,31 @@ def copy(out: Lanes, a: Lanes, count: int) -> None:
 
 
 @compact_inlined
-def carry(out: Lanes, columns: Lanes, count: int) -> Vector:
-    """The first `count` columns as digits, and the carry out of them. out may be columns.
+def no_carry(like: Lanes) -> Vector:
+    """Zero, lifted as the carries of `next_digit` are."""
+    lifted: Vector = zero(like) + (column_lift(like) >> digit_bits(like))
+    return lifted
+
+
+@compact_inlined
+def next_digit(column: Vector, pending: Vector) -> tuple[Vector, Vector]:
+    """The digit of a column and the carry into it, and the carry out.
 
     Each total is lifted above zero, and each carry comes out lifted too, since AVX2 shifts only
     unsigned 64-bit numbers.
     """
-    lift = column_lift(out)
-    pending: Vector = zero(out) + (lift >> digit_bits(out))
+    lift, width = column_lift(column), digit_bits(column)
+    total = summed(column + (lift - (lift >> width))) + pending
+    return digit_of(total), total >> width
+
+
+@compact_inlined
+def carry(out: Lanes, columns: Lanes, count: int) -> Vector:
+    """The first `count` columns as digits, and the carry out of them. out may be columns."""
+    pending = no_carry(out)
     for i in range(count):
-        total = (columns[i] + (lift - (lift >> digit_bits(out)))) + pending
-        out[i] = digit_of(total)
-        pending = total >> digit_bits(out)
-    return pending - (lift >> digit_bits(out))
+        out[i], pending = next_digit(columns[i], pending)
+    return pending - no_carry(out)
 
 
 @compact_inlined
@@ -70,6 +83,12 @@ def add_product(
 def product_columns(columns: Lanes, a: Lanes, b: Lanes, digits: int, pairs: Lanes) -> None:
     """columns[:2L] = a·b. `pairs` is scratch for 2L vectors."""
     clear(columns, 2 * digits)
+    fill_columns(columns, a, b, digits, pairs)
+
+
+@compact_inlined
+def fill_columns(columns: Lanes, a: Lanes, b: Lanes, digits: int, pairs: Lanes) -> None:
+    """The same, for columns that are zero."""
     if same_place(a, b):
         square_columns(columns, a, digits, pairs)
     else:

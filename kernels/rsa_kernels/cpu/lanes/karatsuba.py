@@ -13,7 +13,15 @@ from rsa_kernels.cpu.lanes.modulus import LaneModulus
 from rsa_kernels.cpu.lanes.pairs import pair_up
 from rsa_kernels.cpu.machine.calls import same_place
 from rsa_kernels.cpu.machine.compact import compact_inlined, compact_subroutine
-from rsa_kernels.cpu.machine.simd import Lanes, Vector, digit_of, least_karatsuba, value_of, zero
+from rsa_kernels.cpu.machine.simd import (
+    Lanes,
+    Vector,
+    digit_of,
+    least_karatsuba,
+    summed,
+    value_of,
+    zero,
+)
 
 
 @compact_inlined
@@ -48,12 +56,12 @@ def distance(out: Lanes, a: Lanes, half: int, rest: int) -> Vector:
     """out[:half] = |a₀ - a₁|, where a₁ has `rest` digits. Returns -1 where a₀ < a₁, else 0."""
     borrow = zero(a)
     for i in range(half):  # Digits compare as their bits do, in doubles too.
-        borrow = a[i] - (a[half + i] if i < rest else zero(a)) - borrow >> 63
+        borrow = summed(a[i] - (a[half + i] if i < rest else zero(a))) - borrow >> 63
     negative: Vector = zero(a) - borrow
     borrow = zero(a)
     for i in range(half):
         difference = value_of(a[i]) - value_of(a[half + i]) if i < rest else value_of(a[i])
-        total = (difference ^ negative) - negative - borrow
+        total = summed((difference ^ negative) - negative) - borrow
         out[i], borrow = digit_of(total), total >> 63
     return negative
 

@@ -76,7 +76,7 @@ class LaneModulus(NamedTuple):
     trees: Lanes
     """Scratch for the trees of two factors (karatsuba.py). A shorter modulus's table (table.py)."""
     long_trees: Lanes
-    """The trees of the long addends' pieces."""
+    """The trees of the long addends' pieces. With a table: columns, zero between products."""
     digits: int
     routine: int
 

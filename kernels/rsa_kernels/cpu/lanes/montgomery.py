@@ -20,28 +20,19 @@ def montgomery_reduce(out: Lanes, low: int, modulus: LaneModulus) -> None:
     true Montgomery step. The folds add less than 1.001·R·n in all and that step less than R·n, so
     out < (1.5 + 1.001 + 1)·n. The first `low` digits have been folded already.
     """
-    height = strip_height(out)
+    height, digits = strip_height(out), modulus.digits
     columns, block, quotient = modulus.columns, modulus.scratch, modulus.scratch[height:]
-    fold, fold_pairs, last = modulus.addend, modulus.addend_pairs, modulus.digits - height
+    fold, fold_pairs, last = modulus.addend, modulus.addend_pairs, digits - height
 
     while low < last:
         count = min(height, last - low)
         columns[low + count] += carry(block, columns[low:], count)
-        add_product(columns[low + height :], block, count, fold, fold_pairs, modulus.digits)
+        add_product(columns[low + height :], block, count, fold, fold_pairs, digits)
         low += count
 
     strip_quotient(quotient, columns[last:], modulus.reciprocal)
-    add_paired_strip(columns[last:], quotient, modulus.n, modulus.n_pairs, modulus.digits)
-    divide_by_r(out, modulus)
-
-
-@compact_inlined
-def divide_by_r(out: Lanes, modulus: LaneModulus) -> None:
-    """out = the high L digits of modulus.columns, once a Montgomery step has cleared the rest.
-
-    The last of the low columns is then within a small carry of a multiple of β.
-    """
-    columns, digits = modulus.columns, modulus.digits
+    add_paired_strip(columns[last:], quotient, modulus.n, modulus.n_pairs, digits)
+    # The last of the low columns is now within a small carry of a multiple of β. So round it.
     columns[digits - 1] += 1 << digit_bits(out) - 1
     columns[digits] += carry(modulus.scratch, columns[digits - 1 :], 1)
     carry(out, columns[digits:], digits)

@@ -13,6 +13,7 @@ from rsa_kernels.cpu.machine.simd import (
     Vector,
     digit_bits,
     digit_of,
+    summed,
     value_of,
     zero,
 )
@@ -56,7 +57,8 @@ def halve_bound(a: Lanes, shift: int, modulus: LaneModulus) -> None:
     difference, carry = modulus.columns, zero(a) + 8
     for i in range(modulus.digits):
         total = value_of(a[i]) - (value_of(modulus.n[i]) << shift) + ((8 << digit_bits(a)) - 8)
-        difference[i], carry = digit_of(total + carry), total + carry >> digit_bits(a)
+        total = summed(total) + carry
+        difference[i], carry = digit_of(total), total >> digit_bits(a)
     for i in range(modulus.digits):
         a[i] = masked_choice(carry - 8, a[i], difference[i])
 

@@ -5,7 +5,7 @@ either factor. Kernels reach them through residues.multiply.
 """
 
 from rsa_kernels.cpu.lanes.barrett import barrett_reduce
-from rsa_kernels.cpu.lanes.columns import product_columns
+from rsa_kernels.cpu.lanes.columns import fill_columns, product_columns
 from rsa_kernels.cpu.lanes.karatsuba import karatsuba_columns
 from rsa_kernels.cpu.lanes.modulus import modulus_at
 from rsa_kernels.cpu.lanes.montgomery import fold_long_blocks, montgomery_reduce
@@ -17,6 +17,7 @@ from rsa_kernels.cpu.machine.simd import Lanes
 from rsa_kernels.cpu.machine.unit import (
     LEAST_TABLE_USES,
     MOST_SHORT_DIGITS,
+    USUAL_PRIME_BITS,
     Unit,
 )
 
@@ -35,11 +36,12 @@ def tabled_montgomery(out: Lanes, a: Lanes, b: Lanes, space: Lanes, digits: int)
     modulus.uses[0, 0] += 1
     if modulus.uses[0, 0] == LEAST_TABLE_USES:
         make_table(modulus)
-    product_columns(modulus.columns, a, b, digits, modulus.scratch)
     if modulus.uses[0, 0] < LEAST_TABLE_USES:
+        product_columns(modulus.columns, a, b, digits, modulus.scratch)
         montgomery_reduce(out, 0, modulus)
     else:
-        table_reduce(out, modulus)
+        fill_columns(modulus.long_trees, a, b, digits, modulus.scratch)
+        table_reduce(out, modulus.long_trees, modulus)
 
 
 @compact_routine
@@ -81,5 +83,6 @@ def routine_for(unit: Unit, digits: int, by_montgomery: bool) -> int:
     if digits <= MOST_SHORT_DIGITS:
         return address_of(short_montgomery, unit, digits)
     if unit.reduces_by_table(digits):
-        return address_of(tabled_montgomery, unit)
+        usual = digits == unit.digits(USUAL_PRIME_BITS)
+        return address_of(tabled_montgomery, unit, digits if usual else None)
     return address_of(long_montgomery if long else montgomery, unit)

@@ -1,14 +1,14 @@
 """The exact product of two digits, as a low and a high half, on either kind of multiplier."""
 
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from rsa_kernels.cpu.machine.simd import FLOAT_SCALE, I64, Vector, VectorType, intrinsic, splat
+from rsa_kernels.cpu.machine.simd import FLOAT_SCALE, I64, VectorType, intrinsic, splat
 from rsa_kernels.cpu.machine.unit import Unit, cpu_features
 
 
@@ -131,17 +131,26 @@ def multiplier_for(builder: Any, unit: Unit) -> IntegerMultiplier | FloatMultipl
     return IntegerMultiplier(builder, unit) if unit.ifma else FloatMultiplier(builder, unit)
 
 
-@intrinsic
-def _halves(_: Any, x: Any, y: Any) -> Any:
-    result = types.UniTuple(x, 2)
+def _halves(*kinds: Any) -> Any:
+    result = types.UniTuple(kinds[0], 2)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        multiplier = multiplier_for(builder, x.unit)
-        product = multiplier.close(multiplier.add_product(multiplier.open(), *args))
-        return context.make_tuple(builder, result, product)
+        multiplier = multiplier_for(builder, kinds[0].unit)
+        total = multiplier.open()
+        for x, y in zip(args[::2], args[1::2], strict=True):
+            total = multiplier.add_product(total, x, y)
+        return context.make_tuple(builder, result, multiplier.close(total))
 
-    return result(x, y), build
+    return result(*kinds), build
 
 
-product_halves: Callable[[Vector, Vector], tuple[Vector, Vector]] = _halves
-"""(low, high) with low + high·β = x·y, for one pair of digits."""
+@intrinsic
+def product_halves(_: Any, x: Any, y: Any) -> Any:
+    """(low, high) with low + high·β = x·y, for one pair of digits."""
+    return _halves(x, y)
+
+
+@intrinsic
+def two_product_halves(_: Any, x: Any, y: Any, u: Any, v: Any) -> Any:
+    """The same of x·y + u·v."""
+    return _halves(x, y, u, v)

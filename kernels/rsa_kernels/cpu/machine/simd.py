@@ -11,6 +11,7 @@ from typing import Any, Protocol, overload
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic as numba_intrinsic
 from numba.extending import lower_builtin, models, register_model, type_callable
 
@@ -165,8 +166,8 @@ def _unit_constant(name: str) -> Callable[..., Any]:
 
 lane_count: Callable[[Lanes], int] = _unit_constant("lanes")
 has_ifma: Callable[[Lanes], int] = _unit_constant("ifma")
-digit_bits: Callable[[Lanes], int] = _unit_constant("digit_bits")
-column_lift: Callable[[Lanes], int] = _unit_constant("column_lift")
+digit_bits: Callable[[Lanes | Vector], int] = _unit_constant("digit_bits")
+column_lift: Callable[[Lanes | Vector], int] = _unit_constant("column_lift")
 strip_height: Callable[[Lanes], int] = _unit_constant("height")
 least_paired_square: Callable[[Lanes], int] = _unit_constant("least_paired_square")
 least_karatsuba: Callable[[Lanes], int] = _unit_constant("least_karatsuba")
@@ -188,6 +189,25 @@ def where_negative(_: Any, test: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(negative, args[1], args[2])
 
     return test(test, then, otherwise), build
+
+
+@intrinsic
+def summed(_: Any, total: Any) -> Any:
+    """The same sum, which LLVM may not regroup with later terms.
+
+    It would add a carry first, and so make each digit wait for all the additions of the last.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        doubles = ir.VectorType(ir.DoubleType(), total.unit.lanes)
+        name, kind = (
+            f"llvm.arithmetic.fence.v{doubles.count}f64",
+            ir.FunctionType(doubles, [doubles]),
+        )
+        fence = cgutils.get_or_insert_function(builder.module, kind, name)
+        return builder.bitcast(builder.call(fence, [builder.bitcast(args[0], doubles)]), total.llvm)
+
+    return total(total), build
 
 
 @intrinsic

@@ -22,6 +22,8 @@ LEAST_TABLE_DIGITS, MOST_TABLE_DIGITS = 14, 28
 """Where lanes.table is the faster. A longer table, in vectors of four lanes, overflows 32 KB."""
 LEAST_TABLE_USES = 32
 """A table costs about two products, and saves a sixteenth of each later one."""
+USUAL_PRIME_BITS = 1024
+"""Those of RSA-2048. A product by table is compiled for that length, to lighten its loops."""
 STRAIGHT_SPREAD_BITS = (512, 1024, 1536, 2048)
 """The primes of the usual RSA keys, for which a spread square is straight-line code."""
 
