@@ -13,7 +13,7 @@ from functools import lru_cache
 from typing import TypeVar
 
 from rsa_lab.arithmetic.cpu.backend import CpuBackend
-from rsa_lab.arithmetic.cpu.costs import CALL
+from rsa_lab.arithmetic.cpu.costs import call_seconds
 from rsa_lab.arithmetic.cuda import CudaBackend, SelfCheckFailed
 from rsa_lab.arithmetic.cuda.runtime.driver import CudaError
 from rsa_lab.arithmetic.gmp.backend import GmpBackend
@@ -101,7 +101,7 @@ def named(name: str, threads: int) -> Backend:
 def fastest(job: Job, threads: int) -> Choice:
     """The cheapest method of all the back ends, among those whose loading has been repaid."""
     best = named("gmp", threads).cheapest(job)
-    if best.seconds < CALL.value:
+    if best.seconds < call_seconds(job):
         return best
     for rival in named("cpu", threads), named("cuda", threads):
         if rival.name in _resting_until and time.monotonic() < _resting_until[rival.name]:

@@ -24,6 +24,8 @@ class Job(NamedTuple):
     reduction: Reduction = "auto"
     resident: bool = False
     """Whether operands and result stay in the ring, so that nothing is converted."""
+    recurs: bool = False
+    """Whether those operands have been through many such jobs, so that more may be expected."""
     factor_share: float = 1.0
     """In a modular product, the length of the factors over that of the modulus."""
     remembered: bool = False

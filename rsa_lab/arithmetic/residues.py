@@ -35,14 +35,21 @@ _Step: TypeAlias = Callable[[Ring, Batch], T]
 _Pairwise: TypeAlias = Callable[[Ring, Batch, Batch], Batch]
 """These are named once, since a nested function's annotations are evaluated in every call."""
 
+_HABIT = 8
+"""After this many steps a small array is likely to take enough more to repay a move."""
+
 
 class _Storage:
     """Where an array's values lie, and in which form. That may change, but the values never do."""
 
-    __slots__ = ("at", "auto")
+    __slots__ = ("at", "auto", "is_settled", "steps")
 
-    def __init__(self, at: _Stored, auto: bool) -> None:
+    def __init__(self, at: _Stored, auto: bool, is_settled: bool = False) -> None:
         self.at, self.auto = at, auto
+        self.is_settled = is_settled
+        """Whether `settled` has nothing more to do. It only saves time: a ring takes any form."""
+        self.steps = 0
+        """About how many sums and products of two arrays have used these values, or led to them."""
 
     @classmethod
     def filled(
@@ -64,22 +71,36 @@ class _Storage:
                 rest_or_raise(self.at[0].backend, error)
             self.move_for(Multiply)
 
-    def settled(self) -> _Stored:
-        """In the form for sums and products. Under "auto", values on GMP ask whether to stay."""
-        if self.auto and self.at[0].backend.name == "gmp":
+    def settled(self, beside: Ring | None = None) -> _Stored:
+        """In the form for sums and products.
+
+        Under "auto", values on GMP ask whether to stay, unless their partner has stayed `beside`
+        them. If it has gone, they are as ready to go.
+        """
+        if self._may_move() and self.at[0] is not beside:
+            self.steps = max(self.steps, _HABIT * (beside is not None))
             self.move_for(Multiply)
         ring, batch = self.at
         self.at = at = ring, ring.settle(batch)
+        self.is_settled = not self._may_move()
         return at
+
+    def _may_move(self) -> bool:
+        return self.auto and self.at[0].backend.name == "gmp"
 
     def move_for(self, primitive: type[Primitive], exponent_bits: int = 0) -> None:
         """Go to the back end that `auto` chooses for doing that to every item."""
         ring, batch = self.at
-        job = Job(primitive, ring.bits, len(batch), exponent_bits, len(ring.moduli), resident=True)
+        sizes, recurs = (
+            (ring.bits, len(batch), exponent_bits, len(ring.moduli)),
+            self.steps >= _HABIT,
+        )
+        job = Job(primitive, *sizes, resident=True, recurs=recurs)
 
         def go(chosen: Choice) -> None:
             if chosen.backend.name != ring.backend.name:
                 self.at = (new := chosen.backend.ring(ring.moduli)), moved(new, ring, batch)
+                self.is_settled = False
 
         as_chosen("auto", ring.backend.threads, job, go)
 
@@ -322,7 +343,20 @@ class Residues:
 
     def _with(self, other: Other, operation: _Pairwise) -> "Residues":
         """operation(ring, these items, the other's). The latter may be just one round long."""
-        count = len(self._storage.at[1])
+        own = self._storage
+        ring, batch = own.at
+        count = len(batch)
+        if type(other) is Residues and own.is_settled and other._storage.is_settled:
+            its_ring, theirs = other._storage.at
+            if its_ring is ring and len(theirs) == count:
+                try:  # The steps below would take a small array longer than its arithmetic.
+                    return _array(_Storage((ring, operation(ring, batch, theirs)), own.auto, True))
+                except FAILURES:
+                    if not own.auto:
+                        raise
+        return self._with_any(other, operation, count)
+
+    def _with_any(self, other: Other, operation: _Pairwise, count: int) -> "Residues":
         if not isinstance(other, Residues):
             values, single, _ = for_each_item(other, "the other operand", count)
         elif len(other._storage.at[1]) != count:
@@ -330,12 +364,16 @@ class Residues:
 
         def step(ring: Ring, batch: Batch) -> _Stored:
             if isinstance(other, Residues):
-                theirs = operand_in(ring, *other._storage.settled())
+                theirs = operand_in(ring, *other._storage.settled(beside=ring))
             else:
                 theirs = ring.from_ints(values * len(ring.moduli) if single else values)
             return ring, operation(ring, batch, theirs)
 
-        return self._result(step, settled=True)
+        result = self._result(step, settled=True)
+        own, new = self._storage, result._storage
+        own.steps = new.steps = own.steps + isinstance(other, Residues)
+        new.is_settled = own.is_settled
+        return result
 
     def _total(self, name: str, step: _Step[int]) -> int:
         if len(self._storage.at[0].moduli) > 1:

@@ -17,11 +17,12 @@ def pack_words(values: Sequence[int], bits: int) -> Words:
 
 def montgomery_moduli(moduli: Sequence[int], unit: Unit, digits: int) -> PackedModuli:
     width, long_blocks = unit.digit_bits, unit.long_folds(digits)
-    block, radix = mpz(1) << unit.fold_block(digits) * width, mpz(1) << (2 * digits - 1) * width
+    block_bits = unit.fold_block(digits) * width
+    block, radix = mpz(1) << block_bits, mpz(1) << (2 * digits - 1) * width
     constants: list[int] = []
     for n in map(mpz, moduli):
         reciprocal, below = block - invert(n, block), radix % n
-        addend = (n * reciprocal + 1) >> unit.fold_block(digits) * width
+        addend = (n * reciprocal + 1) >> block_bits
         constants += n, reciprocal, addend, (below << width) % n, below, 1
         for length in long_blocks:
             constants.append(powmod(2, -length * width, n))

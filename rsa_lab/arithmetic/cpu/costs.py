@@ -16,6 +16,7 @@ from rsa_lab.arithmetic.rates import Rate
 DIGIT_PRODUCT = Rate("a product of digits in every lane", 0.42e-9, Job(Power, 2048, 16, 1024))
 TRANSFORM = Rate("a bit of a long product", 0.65e-9, Job(Product, 1 << 22, 2, moduli=0))
 CALL = Rate("a call to our kernels, beyond one to GMP", 3e-5)
+RESIDENT_CALL = Rate("the same on `Residues` under one modulus", 5e-6)
 ITEM = Rate("an item's way through Python", 1e-7)
 CONVERSION = Rate("a bit's way from an int and back", 1e-10)
 LOAD = Rate("importing Numba, or loading a family of compiled kernels", 0.5)
@@ -32,6 +33,11 @@ def load_seconds(module: str) -> float:
     if f"rsa_kernels.cpu.{module}".rpartition(".")[0] in families_loaded:
         return 0.0
     return (LOAD if _is_compiled(f"cpu.{module}") else COMPILE).value
+
+
+def call_seconds(job: Job) -> float:
+    """The least that a job can take. One that does not recur must also get in and out of lanes."""
+    return (RESIDENT_CALL if job.recurs and job.moduli <= 1 else CALL).value
 
 
 def digit_product_seconds(unit: Unit) -> float:

@@ -25,10 +25,17 @@ class Exponents(NamedTuple):
         return cls(pack_ints(exponents, limb_count(bits)).view(np.uint64), bits, window)
 
     @classmethod
+    def of_each_item(cls, exponents: Sequence[int]) -> "Exponents":
+        """For fixed windows. Half of their table is squares, which cost less."""
+        bits = max(exponents).bit_length()
+        window = min(range(1, MAX_WINDOW + 1), key=lambda w: 0.9 * 2**w + bits / w)
+        return cls(pack_ints(exponents, limb_count(bits)).view(np.uint64), bits, window)
+
+    @classmethod
     def of_secrets(cls, exponents: Sequence[int]) -> "Exponents":
-        """The window follows from the length alone."""
+        """The window follows from the length alone. It is narrow, as its table is read whole."""
         bits = max(map(int.bit_length, exponents), default=0)
-        window = 1 if bits < 32 else 4 if bits < 1400 else 5
+        window = 1 if bits < 32 else 4 if bits < 1800 else 5
         return cls(pack_ints(exponents, limb_count(bits)).view(np.uint64), bits, window)
 
 

@@ -31,6 +31,7 @@ class Lanes(PowerMethod[HostRing[Rows], Rows], Adopt[Rows], Multiply[Rows]):
     """Its kernels reduce their first operand as they load it, so that one may be of any width."""
 
     rates = (costs.DIGIT_PRODUCT,)
+    _packed = staticmethod(Exponents.of)
 
     @classmethod
     def seconds(cls, job: Job, backend: Knobs) -> float:
@@ -110,13 +111,15 @@ class Lanes(PowerMethod[HostRing[Rows], Rows], Adopt[Rows], Multiply[Rows]):
 
     def _powering(self, bases: Rows, exponents: Sequence[int]) -> tuple[_Operands, int, int]:
         """The operands of power_rows, the longest exponent's bits, and the window."""
-        few = len(exponents) <= self.unit.lanes
-        rows, bits, window = (self._few_exponents if few else self._packed)(tuple(exponents))
+        if len(exponents) <= self.unit.lanes:
+            rows, bits, window = self._few_exponents(tuple(exponents))
+        elif len(exponents) == len(bases) and not self.constant_time:
+            rows, bits, window = Exponents.of_each_item(exponents)
+        else:
+            rows, bits, window = self._packed(exponents)
         period = math.lcm(len(self.ring.moduli), len(exponents))
         operands = bases.view(np.uint64), rows, self.constants, window, period, self.constant_time
         return operands, bits, window
-
-    _packed = staticmethod(Exponents.of)
 
     def _power_space(self, window: int) -> Workspace:
         return self.unit.workspace(self._power.power_vectors(self.digits, window))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import gmpy2
 import numpy as np
@@ -19,7 +19,7 @@ from rsa_lab.arithmetic.limbs import Rows
 from rsa_lab.arithmetic.method import Method
 from rsa_lab.arithmetic.primitives import Knobs, Multiply, PickedProducts
 from rsa_lab.arithmetic.ring import Indices
-from rsa_lab.arithmetic.threads import in_pieces
+from rsa_lab.arithmetic.threads import THREAD_WAKE_SECONDS, in_pieces
 
 if TYPE_CHECKING:
     from rsa_kernels.cpu.lanes.modulus import PackedModuli
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _PRODUCTS_IN_A_SUM = 0.2
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Digits:
     """A batch as rsa_kernels.cpu.resident defines it, and the method that can read it."""
 
@@ -54,7 +54,9 @@ class Resident(Method[HostRing[Digits]], Multiply[CpuBatch], PickedProducts[CpuB
     def seconds(cls, job: Job, backend: Knobs) -> float:
         blocks = -(-job.items // (unit_of(backend).lanes * backend.threads))
         products = blocks * (1 if job.moduli <= 1 else 4)
-        return costs.CALL.value + products * costs.lane_product_seconds(unit_of(backend), job.bits)
+        return costs.call_seconds(job) + products * costs.lane_product_seconds(
+            unit_of(backend), job.bits
+        )
 
     @classmethod
     def load_seconds(cls, job: Job, backend: Knobs) -> float:
@@ -71,6 +73,10 @@ class Resident(Method[HostRing[Digits]], Multiply[CpuBatch], PickedProducts[CpuB
         self._digits, self._lanes = self._constants.digits, self._unit.lanes
         self._room = modulus_vectors(self._digits) + 2 * self._digits
         self._product_seconds = costs.lane_product_seconds(self._unit, ring.bits)
+        self._routine, self._spaces = self._constants.routine, list[Workspace]()
+        unthreaded = int(THREAD_WAKE_SECONDS / self._product_seconds) * self._lanes
+        self._few_items = unthreaded if len(ring.moduli) == 1 else -1
+        """On up to this many, setting a call up would cost more than its arithmetic."""
 
     def settle(self, batch: CpuBatch) -> Digits:
         if isinstance(batch, Digits):
@@ -108,12 +114,33 @@ class Resident(Method[HostRing[Digits]], Multiply[CpuBatch], PickedProducts[CpuB
         return self._combined(self._pairwise.SQUARE if a is b else self._pairwise.MULTIPLY, 1, a, b)
 
     def _combined(self, operation: int, products: float, a: CpuBatch, b: CpuBatch) -> Digits:
+        if type(a) is Digits and a.items <= self._few_items:
+            if type(b) is Digits and b.items == a.items:
+                return self._few_combined(operation, a, b.vectors)
+            if type(b) is np.ndarray and len(b) in (1, a.items):
+                return self._few_combined(operation, a, b.view(np.uint64))
         out = self._empty(len(a))
         if len(b) < len(a) and len(b) % self._lanes:  # Only whole blocks can repeat.
             b = self.ring.take(b, np.arange(min(math.lcm(len(b), self._lanes), len(a))) % len(b))
         operands = operation, self.settle(a).vectors, self.settle(b).vectors, len(a)
         self._run(self._pairwise.combine, len(a), products, out.vectors, *operands)
         return out
+
+    def _few_combined(self, operation: int, a: Digits, b: NDArray[Any]) -> Digits:
+        """b is vectors or rows."""
+        out, space = self._empty(a.items), self._loaded_space()
+        kernel = self._pairwise.combine_few if b.ndim == 1 else self._pairwise.combine_with_rows
+        kernel(out.vectors, operation, a.vectors, b, self._digits, self._routine, space)
+        self._spaces.append(space)
+        return out
+
+    def _loaded_space(self) -> Workspace:
+        """One that holds the modulus already. It is the caller's alone until it is put back."""
+        try:
+            return self._spaces.pop()
+        except IndexError:
+            self._moves.load_only(self._constants, space := self._unit.workspace(self._room))
+            return space
 
     def picked_products(self, table: CpuBatch, picks: Indices, lengths: Indices) -> Digits:
         order, stops = np.argsort(lengths, kind="stable"), lengths.cumsum()

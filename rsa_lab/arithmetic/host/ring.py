@@ -17,7 +17,7 @@ from rsa_lab.arithmetic.limbs import (
     unpack_bytes,
     unpack_ints,
 )
-from rsa_lab.arithmetic.ring import Backend, Indices, RingOf
+from rsa_lab.arithmetic.ring import Backend, Choices, Indices, RingOf
 
 S = TypeVar("S", bound=Sized)
 """The type of a settled batch: Rows again, unless a subclass has a better form."""
@@ -51,6 +51,9 @@ class HostRing(RingOf[Rows | S]):
 
     def to_bytes(self, batch: Rows | S, width: int) -> bytes:
         return unpack_bytes(self.unsettle(batch), width)
+
+    def are_zero(self, batch: Rows | S) -> Choices:
+        return np.logical_not(self.unsettle(batch).any(axis=1))
 
     def take(self, batch: Rows | S, indices: Indices) -> Rows | S:
         return self.unsettle(batch).take(indices, axis=0)

@@ -34,6 +34,12 @@ def copy_item(out: Lanes, lane: int, batch: Lanes, item: int, digits: int) -> No
 
 
 @compact_kernel
+def load_only(moduli: PackedModuli, workspace: Workspace) -> None:
+    """Put the one modulus at the start of a workspace, for calls to come."""
+    turn_to(0, 0, 1, lay_out_modulus(lanes_of(workspace), moduli)[0], moduli)
+
+
+@compact_kernel
 def enter(
     out: Workspace, rows: Words, moduli: PackedModuli, start: int, stop: int, workspace: Workspace
 ) -> None:
