@@ -62,6 +62,8 @@ def _sha256(rows: Octets) -> Octets:
 
 def hash_named(name: str) -> Hash:
     """The hash that is meant by a spelling such as "SHA-512/256"."""
+    if type(name) is str and name in HASHES:
+        return _hash(name)
     known = str(name).lower().replace("sha-", "sha").replace("/", "_").replace("-", "_")
     if known not in HASHES:
         raise ValueError(f"unknown hash {name!r}: choose from {', '.join(HASHES)}")

@@ -22,10 +22,11 @@ def split(data: bytes, width: int) -> list[bytes]:
 
 def as_byte_strings(operand: Any, name: str) -> tuple[list[bytes], bool]:
     """A copy of the byte strings of an operand, and whether it was a single one."""
-    if isinstance(operand, _NOT_BATCHES) or not isinstance(operand, Iterable) or _cure(operand):
-        return [as_bytes(operand, name)], True
     # A list is copied in one step. A generator may refill one buffer, so it is read item by item.
-    items = operand.copy() if isinstance(operand, list) else operand
+    if isinstance(items := operand, list):
+        items = operand.copy()
+    elif isinstance(operand, _NOT_BATCHES) or not isinstance(operand, Iterable) or _cure(operand):
+        return [as_bytes(operand, name)], True
     return [
         item if type(item) is bytes else as_bytes(item, f"{name}[{index}]")
         for index, item in enumerate(items)

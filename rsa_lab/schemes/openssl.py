@@ -5,8 +5,8 @@ It is reached through `cryptography`. It blinds, checks its results and runs in 
 
 import os
 from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import chain
+from functools import partial, reduce
+from operator import iadd
 from typing import Any, NamedTuple, TypeVar
 
 from cryptography.hazmat.primitives import hashes
@@ -83,21 +83,22 @@ class Options(NamedTuple):
         backend, threads, twin = self
         if not (backend == "auto" and theirs and twin.exists):
             return as_chosen(backend, threads, job_of(count), ours)
-        if count == 1 and (threads is None or thread_count(threads)):
+        cores = thread_count(threads) if count > 1 or threads is not None else 1
+        if count == 1:
             return [theirs(twin.key(), 0)]
-        job, cores = job_of(count), thread_count(threads)
-        each = _SHARE_OF_GMP[job.secret] * gmp.seconds(job_of(1), 1)
+        job = job_of(count)
+        each = _SHARE_OF_GMP[job.secret] * gmp.seconds(job, 1) / max(count, 1)
         workers = cores if job.secret else 1  # A public operation does not repay a thread.
         margin = each * -(-count // workers) - _PADDING_SECONDS[job.secret]
 
-        def by_openssl() -> list[T]:
-            do = partial(theirs, twin.key())
-            pieces = in_pieces(
-                lambda *ends: list(map(do, range(*ends))), count, threads=workers, seconds_each=each
-            )
-            return list(chain.from_iterable(pieces))
+        def share(start: int, stop: int) -> Any:
+            return list(map(partial(theirs, twin.key()), range(start, stop)))
 
-        def by_either(chosen: Choice) -> list[T]:
+        def by_openssl() -> Any:
+            return reduce(iadd, in_pieces(share, count, threads=workers, seconds_each=each), [])
+
+        def by_either(chosen: Choice) -> Any:
             return ours(chosen) if chosen.seconds < margin else by_openssl()
 
-        return as_chosen(backend, cores, job, by_either) if margin > 0 else by_openssl()
+        results: list[T] = as_chosen(backend, cores, job, by_either) if margin > 0 else by_openssl()
+        return results

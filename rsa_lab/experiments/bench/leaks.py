@@ -26,13 +26,13 @@ LIMIT = 4.5
 CONTROL = "decrypt_raw"
 """It is not protected, so a test that misses its leak shows nothing."""
 _SIZES = {"smoke": (1024, 100), "quick": (2048, 1500), "paper": (2048, 10_000)}
-"""The key's bits, and the pairs of timings for a call on one item."""
+"""The key's bits, and the pairs of timings in each comparison."""
 _KEPT_SHARES = 0.5, 0.75, 0.9
 """A few interrupted calls would hide a small leak, so the widest differences are left out."""
 _E = 65537
 _INPUTS = 32
-"""A class has this many inputs, each with a key object of its own, so that no one place in memory
-stands for the class."""
+"""A class has this many inputs, each with a key object of its own. They are made and first used in a
+shuffled order, so that no region of memory stands for a class."""
 
 KEYS = "sparse or dense key"
 FIRST_BYTE = "invalid block: first byte zero or not"
@@ -61,7 +61,7 @@ class Result(NamedTuple):
 
 def title(profile: str) -> str:
     bits, pairs = _SIZES[profile]
-    return f"Two classes of secrets under {bits}-bit keys, in {pairs:,} pairs of single calls"
+    return f"Two classes of secrets under {bits}-bit keys, in {pairs:,} pairs of calls"
 
 
 def survey(profile: str) -> dict[Case, Result]:
@@ -73,10 +73,13 @@ def survey(profile: str) -> dict[Case, Result]:
         for backend, items in [("auto", 1), ("gmp", 1), ("cpu", 1), ("cpu", 8)]
     ]
     source = random.Random(0)
-    return {
-        case: compare(_calls(case, bits, 0, source), _calls(case, bits, 1, source), pairs, source)
-        for case in cases
-    }
+    found = {}
+    for case in cases:
+        sides: tuple[list[Call], list[Call]] = [], []
+        for side in source.sample([0, 1] * _INPUTS, 2 * _INPUTS):
+            sides[side].append(_call(case, bits, side, source))
+        found[case] = compare(*sides, pairs, source)
+    return found
 
 
 def conclusion(found: dict[Case, Result]) -> str:
@@ -102,6 +105,7 @@ def compare(
         for pair in range(pairs)
         for side in source.sample(range(2), 2)
     ]
+    source.shuffle(warm_up)
     for pair, side, call in warm_up + turns:
         start = clock()
         with suppress(ValueError):
@@ -113,7 +117,7 @@ def compare(
     return Result(float(np.median(seconds)), float(np.median(gaps)), float(t))
 
 
-def _calls(case: Case, bits: int, side: int, source: random.Random) -> list[Call]:
+def _call(case: Case, bits: int, side: int, source: random.Random) -> Call:
     key = extreme_key(bits, dense=bool(side)) if case.secrets == KEYS else seeded_key(bits, 1)
     public, width = key.public_key, bits // 8
 
@@ -127,9 +131,8 @@ def _calls(case: Case, bits: int, side: int, source: random.Random) -> list[Call
         message = bytes(32) if case.secrets == MESSAGES and not side else source.randbytes(32)
         return message if case.call == "sign" else public.encrypt_oaep([message])[0]
 
-    batches = ([one_input() for _ in range(case.items)] for _ in range(_INPUTS))
-    options = {"backend": case.backend, "threads": 1}
-    return [partial(getattr(replace(key), case.call), batch, **options) for batch in batches]
+    batch = [one_input() for _ in range(case.items)]
+    return partial(getattr(replace(key), case.call), batch, backend=case.backend, threads=1)
 
 
 @cache
