@@ -31,8 +31,8 @@ _KEPT_SHARES = 0.5, 0.75, 0.9
 """A few interrupted calls would hide a small leak, so the widest differences are left out."""
 _E = 65537
 _INPUTS = 32
-"""A class has this many inputs, each with a key object of its own. They are made and first used in a
-shuffled order, so that no region of memory stands for a class."""
+"""A class has this many inputs, each with a key object of its own. They are made and first used in
+a shuffled order, so that no region of memory stands for a class."""
 
 KEYS = "sparse or dense key"
 FIRST_BYTE = "invalid block: first byte zero or not"
