@@ -22,17 +22,19 @@ def _exponentiation(backend: str) -> None:
     for count in 1, 100:
         blocks = key.public_key.encrypt_raw(range(count), backend=backend)
         key.decrypt_raw(blocks, backend=backend)
+        key.sign([b""] * count, backend=backend)
         rsa_lab.powmod(blocks, 65537, key.n + 1, backend=backend)
     for bits in STRAIGHT_SPREAD_BITS:
         rsa_lab.powmod(2, key.d, 2**bits - 1, backend=backend)
-    for bits in *range(160, 560, 40), 4096, 8192:  # Each has a product of its own on some back end.
+    for bits in *range(160, 560, 40), 768, 4096, 8192:  # Each has its own product on some back end.
         rsa_lab.powmod(range(100), 65537, 2**bits - 1, backend=backend)
     rsa_lab.powmod(range(100), 65537, 2**4096 - 2, backend=backend)
 
 
 def _arrays(backend: str) -> None:
-    x = rsa_lab.Residues(range(1, 100), _PRIME, backend)
-    ((x * x - x + x) / x).multi_power(range(99))
+    for count in 99, 20_000:  # Short arrays have kernels of their own.
+        x = rsa_lab.Residues(range(1, count + 1), _PRIME, backend)
+        ((x * x - x + 1) / x).multi_power(range(count))
 
 
 def _long_products(backend: str) -> None:

@@ -2,6 +2,7 @@ import gc
 import math
 import random
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -165,3 +166,36 @@ def test_a_private_keys_constants_go_with_it(backend):
     del key, crt, ring
     gc.collect()
     assert [ring() for ring in rings] == [None, None]
+
+
+@pytest.mark.parametrize("backend", FEW_BACKENDS)
+@pytest.mark.parametrize(
+    "n", [P, 2**1024 - 105, 2**1024 - 104, 2**4096 - 1], ids=lambda n: n % 1000
+)
+def test_small_arrays_share_a_loaded_modulus_between_steps_and_threads(backend, n):
+    """Enough steps for a table to be made in the kept workspace, with sums between them."""
+
+    def chain(count):
+        values = [pow(3, 999 + i, n) for i in range(count)]
+        x = y = Residues(values, n, BACKENDS[backend])
+        expected = values
+        for _ in range(20):
+            x = (x * y - 7) * values + x * x
+            expected = [
+                ((v * w - 7) * w + v * v) % n for v, w in zip(expected, values, strict=True)
+            ]
+        return x.tolist() == expected
+
+    with ThreadPoolExecutor(3) as pool:
+        assert all(pool.map(chain, [1, 3, 8, 9]))
+
+
+def test_a_small_auto_array_leaves_gmp_only_once_it_is_used_often():
+    n = 2**2048 - 1
+    Residues([1], n, "cpu") + 1
+    x, y = (Residues(range(start, start + 12), n, threads=1) for start in (2, 50))
+    assert (x * y).backend == "gmp"
+    for _ in range(20):
+        x = x * y
+    assert (x.backend, y.backend) == ("cpu", "cpu")
+    assert x.tolist() == [(2 + i) * (50 + i) ** 20 for i in range(12)]

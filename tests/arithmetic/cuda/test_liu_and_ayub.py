@@ -19,6 +19,13 @@ def test_pmkrsa_round_trips_on_the_gpu_and_agrees_with_gmp(gpu):
     assert pmkrsa.decrypt(ciphertext, keys, backend="gmp") == data
 
 
+def test_signing_and_oaep_work_on_the_gpu_with_blinded_exponents(gpu):
+    key, messages = generate_key(768, seed=1, backend="gmp"), [b"", b"a", b"bc"]
+    assert key.decrypt_oaep(key.public_key.encrypt_oaep(messages), backend="cuda") == messages
+    signed = key.sign(messages, "pkcs1v15", backend="cuda")
+    assert signed == key.sign(messages, "pkcs1v15", backend="gmp")
+
+
 def test_a_seed_gives_the_same_key_on_the_gpu(gpu):
     assert generate_key(256, seed=1, backend="cuda") == generate_key(256, seed=1, backend="gmp")
 
