@@ -1,6 +1,6 @@
 """Big-integer batch arithmetic on CPU and GPU, and the cryptosystems of five papers on top of it.
 
-This is a laboratory: nothing here promises constant time.
+This is a laboratory, which nobody has audited: protect nothing with it.
 """
 
 from typing import TYPE_CHECKING, Any

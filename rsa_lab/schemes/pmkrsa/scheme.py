@@ -1,7 +1,7 @@
 """Liu, Tsang and Deng's parallelized multi-key RSA.
 
 PMKRSA is insecure: anyone can divide the blinding out, which leaves textbook RSA. It is here to
-be measured and studied. To protect data, use OAEP or `rsa-lab encrypt`.
+be measured and studied.
 """
 
 from array import array
