@@ -1,14 +1,14 @@
 """`Residues`: the array modulo n that users hold."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import SupportsIndex, TypeAlias, TypeVar, overload
+from typing import SupportsIndex, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from rsa_lab.arithmetic.choice import FAILURES, as_chosen, on_backend, rest_or_raise
+from rsa_lab.arithmetic.choice import FAILURES
 from rsa_lab.arithmetic.elements import moved, operand_in
-from rsa_lab.arithmetic.job import MAX_POWER_BITS, Job
+from rsa_lab.arithmetic.job import MAX_POWER_BITS
 from rsa_lab.arithmetic.limbs import pack_bytes, unpack_bytes
 from rsa_lab.arithmetic.operands import (
     Operand,
@@ -24,85 +24,12 @@ from rsa_lab.arithmetic.operands import (
 from rsa_lab.arithmetic.operations import numpy_functions, user_limbs
 from rsa_lab.arithmetic.operations.multi_power import multi_power, products_of_runs
 from rsa_lab.arithmetic.operations.powers import powers, without_negatives
-from rsa_lab.arithmetic.primitives import Multiply, Power, Primitive
-from rsa_lab.arithmetic.ring import Backend, Batch, Choice, Ring
+from rsa_lab.arithmetic.operations.storage import Step, Storage, Stored
+from rsa_lab.arithmetic.primitives import Power
+from rsa_lab.arithmetic.ring import Backend, Batch, Ring
 
-T = TypeVar("T")
 Other: TypeAlias = "Residues | Operand"
-_Stored: TypeAlias = tuple[Ring, Batch]
-_Fill: TypeAlias = Callable[[Ring], Batch]
-_Step: TypeAlias = Callable[[Ring, Batch], T]
 _Pairwise: TypeAlias = Callable[[Ring, Batch, Batch], Batch]
-"""These are named once, since a nested function's annotations are evaluated in every call."""
-
-_HABIT = 8
-"""After this many steps a small array is likely to take enough more to repay a move."""
-
-
-class _Storage:
-    """Where an array's values lie, and in which form. That may change, but the values never do."""
-
-    __slots__ = ("at", "auto", "is_settled", "steps")
-
-    def __init__(self, at: _Stored, auto: bool, is_settled: bool = False) -> None:
-        self.at, self.auto = at, auto
-        self.is_settled = is_settled
-        """Whether `settled` has nothing more to do. It only saves time: a ring takes any form."""
-        self.steps = 0
-        """About how many sums and products of two arrays have used these values, or led to them."""
-
-    @classmethod
-    def filled(
-        cls, moduli: list[int], count: int, backend: str | Backend, threads: int | None, fill: _Fill
-    ) -> "_Storage":
-        job = Job(Multiply, max(moduli).bit_length(), count, moduli=len(moduli), resident=True)
-        at = on_backend(backend, threads, job, lambda on: (ring := on.ring(moduli), fill(ring)))
-        return cls(at, backend == "auto")
-
-    def run(self, step: _Step[T], *, settled: bool = False) -> T:
-        """step(ring, batch). Under "auto", a back end that fails is left for the next best."""
-        while True:
-            try:
-                ring, batch = self.settled() if settled else self.at
-                return step(ring, batch)
-            except FAILURES as error:
-                if not self.auto:
-                    raise
-                rest_or_raise(self.at[0].backend, error)
-            self.move_for(Multiply)
-
-    def settled(self, beside: Ring | None = None) -> _Stored:
-        """In the form for sums and products.
-
-        Under "auto", values on GMP ask whether to stay, unless their partner has stayed `beside`
-        them. If it has gone, they are as ready to go.
-        """
-        if self._may_move() and self.at[0] is not beside:
-            self.steps = max(self.steps, _HABIT * (beside is not None))
-            self.move_for(Multiply)
-        ring, batch = self.at
-        self.at = at = ring, ring.settle(batch)
-        self.is_settled = not self._may_move()
-        return at
-
-    def _may_move(self) -> bool:
-        return self.auto and self.at[0].backend.name == "gmp"
-
-    def move_for(self, primitive: type[Primitive], exponent_bits: int = 0) -> None:
-        """Go to the back end that `auto` chooses for doing that to every item."""
-        ring, batch = self.at
-        sizes, recurs = (
-            (ring.bits, len(batch), exponent_bits, len(ring.moduli)),
-            self.steps >= _HABIT,
-        )
-        job = Job(primitive, *sizes, resident=True, recurs=recurs)
-
-        def go(chosen: Choice) -> None:
-            if chosen.backend.name != ring.backend.name:
-                self.at = (new := chosen.backend.ring(ring.moduli)), moved(new, ring, batch)
-                self.is_settled = False
-
-        as_chosen("auto", ring.backend.threads, job, go)
 
 
 class Residues:
@@ -130,7 +57,7 @@ class Residues:
         moduli, count = as_moduli(modulus, None if single else len(numbers))
         check_labels(values, modulus)
         numbers = numbers * count if single else numbers
-        self._storage = _Storage.filled(
+        self._storage = Storage.filled(
             moduli, count, backend, threads, lambda ring: ring.from_ints(numbers)
         )
 
@@ -151,7 +78,7 @@ class Residues:
             raise ValueError(f"data has {len(data):,} bytes, which is no multiple of {width}")
         moduli, count = as_moduli(modulus, len(data) // width)
         return _array(
-            _Storage.filled(
+            Storage.filled(
                 moduli, count, backend, threads, lambda ring: ring.from_bytes(data, width)
             )
         )
@@ -187,7 +114,7 @@ class Residues:
         """The same array on another back end."""
         ring, batch = self._storage.at
         return _array(
-            _Storage.filled(
+            Storage.filled(
                 list(ring.moduli), len(batch), backend, threads, lambda new: moved(new, ring, batch)
             )
         )
@@ -336,9 +263,9 @@ class Residues:
     def _items(self, indices: NDArray[np.intp]) -> list[int]:
         return self._storage.run(lambda ring, batch: ring.to_ints(ring.take(batch, indices)))
 
-    def _result(self, step: _Step[_Stored], *, settled: bool = False) -> "Residues":
+    def _result(self, step: Step[Stored], *, settled: bool = False) -> "Residues":
         result, storage = object.__new__(Residues), self._storage
-        result._storage = _Storage(storage.run(step, settled=settled), storage.auto)
+        result._storage = Storage(storage.run(step, settled=settled), storage.auto)
         return result
 
     def _with(self, other: Other, operation: _Pairwise) -> "Residues":
@@ -350,7 +277,7 @@ class Residues:
             its_ring, theirs = other._storage.at
             if its_ring is ring and len(theirs) == count:
                 try:  # The steps below would take a small array longer than its arithmetic.
-                    return _array(_Storage((ring, operation(ring, batch, theirs)), own.auto, True))
+                    return _array(Storage((ring, operation(ring, batch, theirs)), own.auto, True))
                 except FAILURES:
                     if not own.auto:
                         raise
@@ -362,7 +289,7 @@ class Residues:
         elif len(other._storage.at[1]) != count:
             raise ValueError(f"operands must have equally many items, not {count} and {len(other)}")
 
-        def step(ring: Ring, batch: Batch) -> _Stored:
+        def step(ring: Ring, batch: Batch) -> Stored:
             if isinstance(other, Residues):
                 theirs = operand_in(ring, *other._storage.settled(beside=ring))
             else:
@@ -375,13 +302,13 @@ class Residues:
         new.is_settled = own.is_settled
         return result
 
-    def _total(self, name: str, step: _Step[int]) -> int:
+    def _total(self, name: str, step: Step[int]) -> int:
         if len(self._storage.at[0].moduli) > 1:
             raise ValueError(f"{name} needs one modulus, and this array has one for each item")
         return self._storage.run(step, settled=True)
 
 
-def _array(storage: _Storage) -> Residues:
+def _array(storage: Storage) -> Residues:
     array = object.__new__(Residues)
     array._storage = storage
     return array
