@@ -142,6 +142,10 @@ def decrypt(
         try:
             return key.decrypt(ciphertexts[index], padding.in_openssl)
         except ValueError:
-            raise DecryptionError(index) from None
+            return None  # Another thread may be at an earlier one that is invalid too.
 
-    return options.run(len(ciphertexts), root.job, ours, theirs if padding.in_openssl else None)
+    found = options.run(len(ciphertexts), root.job, ours, theirs if padding.in_openssl else None)
+    for index, message in enumerate(found):
+        if message is None:
+            raise DecryptionError(index)
+    return found

@@ -12,6 +12,7 @@ import pytest
 from rsa_lab import PrivateKey, generate_key
 from rsa_lab.arithmetic.choice import as_chosen
 from rsa_lab.arithmetic.elements import Elements
+from rsa_lab.schemes import openssl
 from rsa_lab.schemes.hashes import hash_named
 from rsa_lab.schemes.protected import unmasked
 from rsa_lab.schemes.rsa import protected
@@ -127,6 +128,16 @@ def test_auto_gives_openssl_single_items_under_usual_keys_alone(raised):
         raised.clear()
     with pytest.raises(ValueError, match="threads must be at least 1"):
         KEY.sign(b"m", threads=0)
+
+
+def test_threads_in_openssl_name_the_first_invalid_ciphertext(monkeypatch, raised):
+    monkeypatch.setitem(openssl._PADDING_SECONDS, True, 1e9)
+    blocks = KEY.public_key.encrypt_oaep([b"m"] * 200, backend="gmp")
+    raised.clear()
+    blocks[10:] = [bytes(128)] * 190
+    with pytest.raises(ValueError, match=r"ciphertexts\[10\]"):
+        KEY.decrypt_oaep(blocks, threads=8)
+    assert not raised
 
 
 def _is_new_in_child(parents):
