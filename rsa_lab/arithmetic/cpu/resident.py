@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import gmpy2
 import numpy as np
@@ -116,9 +116,9 @@ class Resident(Method[HostRing[Digits]], Multiply[CpuBatch], PickedProducts[CpuB
     def _combined(self, operation: int, products: float, a: CpuBatch, b: CpuBatch) -> Digits:
         if type(a) is Digits and a.items <= self._few_items:
             if type(b) is Digits and b.items == a.items:
-                return self._few_combined(operation, a, b.vectors)
+                return self._few(self._pairwise.combine_few, operation, a, b.vectors)
             if type(b) is np.ndarray and len(b) in (1, a.items):
-                return self._few_combined(operation, a, b.view(np.uint64))
+                return self._few(self._pairwise.combine_with_rows, operation, a, b.view(np.uint64))
         out = self._empty(len(a))
         if len(b) < len(a) and len(b) % self._lanes:  # Only whole blocks can repeat.
             b = self.ring.take(b, np.arange(min(math.lcm(len(b), self._lanes), len(a))) % len(b))
@@ -126,10 +126,8 @@ class Resident(Method[HostRing[Digits]], Multiply[CpuBatch], PickedProducts[CpuB
         self._run(self._pairwise.combine, len(a), products, out.vectors, *operands)
         return out
 
-    def _few_combined(self, operation: int, a: Digits, b: NDArray[Any]) -> Digits:
-        """b is vectors or rows."""
+    def _few(self, kernel: Callable[..., None], operation: int, a: Digits, b: object) -> Digits:
         out, space = self._empty(a.items), self._loaded_space()
-        kernel = self._pairwise.combine_few if b.ndim == 1 else self._pairwise.combine_with_rows
         kernel(out.vectors, operation, a.vectors, b, self._digits, self._routine, space)
         self._spaces.append(space)
         return out

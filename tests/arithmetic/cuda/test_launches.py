@@ -74,12 +74,15 @@ def test_a_power_may_stop_after_any_digit(gpu, monkeypatch, backend):
 
 
 @pytest.mark.parametrize("primes", [2, 3])
-def test_a_decryption_takes_at_most_six_launches(emulator, primes):
+def test_a_decryption_takes_at_most_six_launches_and_its_blinding_ten(emulator, primes):
     key = rsa_lab.generate_key(768, prime_count=primes, seed=1, backend="gmp")
     ciphertexts = key.public_key.encrypt_oaep([b"once more"], backend="gmp")
     for _ in range(2):  # The first call also derives the key's constants.
         emulator.counts.clear()
         assert key.decrypt_oaep(ciphertexts, backend=GROUPS) == [b"once more"]
+    assert emulator.counts["launches"] <= 16
+    emulator.counts.clear()
+    assert key.decrypt_raw([pow(7, key.e, key.n)], backend=GROUPS) == [7]
     assert emulator.counts["launches"] <= 6
 
 
