@@ -332,6 +332,8 @@ products = routines.short_montgomery, routines.tabled_montgomery, routines.montg
 for kernel in (*products, spread.power_spread):
     code = kernel.inspect_llvm(kernel.signatures[0])
     code = re.sub(r"(?m)^(target |.*llvm.x86.sse...mxcsr).*$", "", code)
+    # LLVM cuts long labels short, and may then take two for one.
+    code = re.sub(r"(?m)(^|(?<=%))_ZN\\w+", lambda name: f"f{abs(hash(name[0]))}", code)
     code = code.replace("llvm.x86.atomic", "atomic")  # In Numba's reference counting, not ours.
     print(len(re.findall(r"fmla\\s+v\\d+\\.2d", machine.emit_assembly(llvm.parse_assembly(code)))))
 """
