@@ -53,7 +53,7 @@ def check(exercise: str, function: Callable[..., Any]) -> Outcome:
     if any(step.argval == "NotImplementedError" for step in get_instructions(as_written(function))):
         advice = "Put your code in place of the line that raises, and run the cell again."
         return Outcome(False, f"{exercise} is not yet attempted. {advice}")
-    cases, hint = EXERCISES[exercise]
+    cases, hint = EXERCISES[exercise].cases, EXERCISES[exercise].hint
     count = 0
     try:
         with closing(cases(function)) as smallest_first:

@@ -9,10 +9,10 @@ import pytest
 from numba import njit
 
 from rsa_lab.experiments.teaching import check
-from rsa_lab.experiments.teaching.checking import WrongAnswer
-from rsa_lab.experiments.teaching.exercises import EXERCISES, workers
+from rsa_lab.experiments.teaching.exercises import numbers, transforms, workers
 from tests.cluster.conftest import mpi, no_process_left  # noqa: F401
-from tests.experiments.teaching.lessons import LESSONS, lesson, solutions, tagged
+from tests.experiments.teaching.answers import complaint, solution
+from tests.experiments.teaching.lessons import lesson, tagged
 
 SLIPS = [
     ("add", "total // BASE", "(a[i] + b[i]) // BASE", "a: [0x0001, 0x0000]"),
@@ -77,23 +77,6 @@ SLIPS_ON_RANKS = [
 ]
 
 
-def solution(exercise, old="", new="", more=("", "")):
-    (notebook,) = (s for s in map(solutions, LESSONS) if exercise in tagged(s, "exercise"))
-    answers = tagged(notebook, "exercise")
-    assert old in answers[exercise].source
-    setting = [cell.source for cell in notebook.code_cells if cell.id not in answers]
-    source = "\n".join([*setting, answers[exercise].source.replace(old, new).replace(*more)])
-    names = {"__name__": "__main__"}
-    exec(re.sub(r"^(@njit|check\().*", "", source, flags=re.MULTILINE), names)
-    return names[exercise]
-
-
-def complaint(exercise, function):
-    with pytest.raises(WrongAnswer) as raised:
-        check(exercise, function)
-    return str(raised.value)
-
-
 @pytest.mark.parametrize(("exercise", "old", "new", "named"), SLIPS)
 def test_a_slip_raises_with_its_smallest_failing_input(exercise, old, new, named):
     assert named in complaint(exercise, solution(exercise, old, new))
@@ -108,7 +91,11 @@ def test_a_slip_on_real_ranks_is_named_and_leaves_no_process(old, new, named, mo
 
 
 def test_every_exercise_has_slips():
-    assert {slip[0] for slip in SLIPS} | {"powers_on_ranks"} == set(EXERCISES)
+    assert {slip[0] for slip in SLIPS} | {"powers_on_ranks"} == {
+        *numbers.EXERCISES,
+        *workers.EXERCISES,
+        *transforms.EXERCISES,
+    }
 
 
 def test_without_mpi_the_exercise_on_ranks_is_neither_passed_nor_failed(monkeypatch):

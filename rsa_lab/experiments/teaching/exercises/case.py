@@ -51,6 +51,14 @@ Cases = Generator[Case, None, None]
 """Smallest first. Each is attempted before the next is made."""
 
 
+@dataclass(frozen=True)
+class Exercise:
+    cases: Callable[[Function], Cases]
+    hint: str
+    forbids: tuple[str, ...] = ()
+    """The short cuts that would miss its point: operators such as "%", or names such as "pow"."""
+
+
 def _plain(value: Any) -> Any:
     """Python's own lists and numbers, which compare as a whole."""
     if isinstance(value, np.ndarray | np.generic):

@@ -16,6 +16,7 @@ from rsa_lab.experiments.teaching.exercises.case import (
     Array,
     Case,
     Cases,
+    Exercise,
     Function,
     keeping,
     limbs,
@@ -80,3 +81,27 @@ def window_power(function: Function) -> Cases:
             inputs = {"x": x, "digits": np.array(zeros + digits), "width": width, "n": n}
             attempt = partial(function, x, np.array(zeros + digits), width, n)
             yield Case(inputs, attempt, pow(x, e, n))
+
+
+EXERCISES = {
+    "add": Exercise(
+        add,
+        "limbs are listed lowest first. The carry that comes in can cause the carry that goes out.",
+    ),
+    "multiply": Exercise(
+        multiply,
+        "clear out first (it held 0xdead), and keep each row's last carry. Lengths may differ.",
+    ),
+    "montgomery_reduce": Exercise(
+        montgomery_reduce,
+        "a row's carry may ripple to the very top of t, and the upper half may still be n or more.",
+    ),
+    "barrett_reduce": Exercise(
+        barrett_reduce,
+        "multiply before you shift. What is left may be n or more, and n itself is not reduced.",
+    ),
+    "window_power": Exercise(
+        window_power,
+        "a digit of 0 needs its squarings too, and every product must be reduced before the next.",
+    ),
+}

@@ -14,6 +14,7 @@ from rsa_lab.experiments.teaching.exercises.case import (
     Array,
     Case,
     Cases,
+    Exercise,
     Function,
     stressing_values,
 )
@@ -80,3 +81,19 @@ def all_ones(function: Function) -> Cases:
     ]
     for bits in (*short, *longer):
         yield Case({"bits, decrypted": bits}, partial(attempt, bits), min(bits))
+
+
+EXERCISES = {
+    "butterflies": Exercise(
+        butterflies,
+        "read both points before you write either, and go through every block of x.",
+    ),
+    "decrypt": Exercise(
+        decrypt,
+        "a residue above d / 2 stands for a negative number, and as d is odd, its parity differs.",
+    ),
+    "all_ones": Exercise(
+        all_ones,
+        "a recrypted bit has room for one AND, and a product must be recrypted before the next.",
+    ),
+}

@@ -17,6 +17,7 @@ from rsa_lab.experiments.teaching.exercises.case import (
     HEX,
     Case,
     Cases,
+    Exercise,
     Function,
     as_written,
     limbs,
@@ -143,3 +144,27 @@ def _on_a_rank(
         raise TimeoutError(f"still waiting after {patience:g} s, as in a deadlock") from None
     finally:
         pool.shutdown(wait=False)
+
+
+EXERCISES = {
+    "add_lanes": Exercise(
+        add_lanes,
+        "each inner list is one limb of every lane. A lane needs a carry of its own.",
+    ),
+    "warp_carries": Exercise(
+        warp_carries,
+        "lane 0 is the rightmost bit. Bit i says that a carry comes into lane i, not out of it.",
+    ),
+    "share": Exercise(
+        share,
+        "the count need not divide evenly, and there may be more workers than items.",
+    ),
+    "add_on_gpu": Exercise(
+        add_on_gpu,
+        "there may be several blocks, and the last may have threads with no number to work on.",
+    ),
+    "powers_on_ranks": Exercise(
+        powers_on_ranks,
+        "every rank must call scatter and gather, and the results must keep the bases' order.",
+    ),
+}
