@@ -2,7 +2,7 @@
 
 import base64
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
@@ -12,19 +12,20 @@ from typing import Any
 import gmpy2
 import pandas as pd
 
+from rsa_lab.arithmetic.choice import BACKEND_NAMES, thread_count
+from rsa_lab.arithmetic.cuda import find_card
 from rsa_lab.arithmetic.job import MAX_POWER_BITS
 from rsa_lab.arithmetic.operands import Operand, as_integer, as_ints
 from rsa_lab.arithmetic.stress import runs_of_bits, stressing_moduli, stressing_residues
 from rsa_lab.experiments.bench.jobs import Exponentiations
-from rsa_lab.experiments.bench.suites import Suite, on
+from rsa_lab.experiments.bench.suites import OnGpu, Suite, on
 from rsa_lab.experiments.measure.columns import as_column
 from rsa_lab.experiments.measure.own_function import BatchPower, for_batches
+from rsa_lab.experiments.measure.sweeps import one_or_several
 from rsa_lab.experiments.measure.timing import Trial
 from rsa_lab.experiments.present.drawing import assign_styles, draw
 from rsa_lab.experiments.present.html import render
 from rsa_lab.experiments.present.plots import Figure, Plot
-
-_OURS = ("cpu", "gmpy2")
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,7 +33,8 @@ class Comparison:
     """What `compare` found. A notebook shows it as the table and the plot."""
 
     table: pd.DataFrame
-    """By bits and implementation: `seconds` for the batch, `per_second`, and `vs_gmpy2`."""
+    """By bits and implementation: `seconds` for the batch, `per_second`, and, if gmpy2 was timed,
+    `vs_gmpy2`."""
     _figure: Figure
 
     def save_plot(self, path: str | PathLike[str]) -> None:
@@ -65,13 +67,17 @@ def compare(
     bits: Operand = 2048,
     batch: int = 1024,
     threads: int = 1,
+    backends: str | Iterable[str] = ("cpu", "gmp"),
 ) -> Comparison:
-    """Check each function on carry-stressing operands, then time it beside `cpu` and gmpy2.
+    """Check each function on carry-stressing operands, then time it beside our `backends`.
 
     A function takes (bases, exponent, modulus), a list and two ints, and returns the powers. One
     that takes a single base, as `pow` does, is called for each. The modulus is odd and has `bits`
     bits (one size or several), bases are below it, and the exponent is no longer. A wrong answer
-    raises ValueError with its operands. `threads` is for `cpu` and gmpy2.
+    raises ValueError with its operands.
+
+    `backends` has names that `powmod` takes, and `threads` is for those. "gmp" stands for gmpy2
+    itself, with none of our code around it, so its row is called gmpy2.
     """
     sizes, batch = as_ints(bits, "bits")[0], as_integer(batch, "batch")
     if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
@@ -80,28 +86,48 @@ def compare(
         raise ValueError(f"bits must be from 8 to {MAX_POWER_BITS:,}")
     if batch < 1:
         raise ValueError(f"batch must be at least 1, not {batch}")
-    if taken := [name for name in functions if name in _OURS]:
-        raise ValueError(f"{taken[0]!r} names one of our own columns; choose another name")
+    threads = thread_count(threads)
+    ours = dict(_contender(name, threads) for name in one_or_several(backends))
+    if taken := [name for name in functions if name in ours]:
+        raise ValueError(f"{taken[0]!r} names one of our own rows; choose another name")
+    if not functions and not ours:
+        raise ValueError("there is nothing to compare: give a function or a back end")
+    caption = _caption(batch, list(ours), threads)
 
-    contenders = {str(name): _checked(str(name), f, sizes) for name, f in functions.items()}
-    contenders |= {"cpu": on("cpu", threads), "gmpy2": lambda job: job.gmpy2(threads)}
+    contenders = {str(name): _checked(str(name), f, sizes) for name, f in functions.items()} | ours
     jobs = {size: Exponentiations(size, batch) for size in sizes}
     sweep = Suite("", "bits", jobs, contenders).measure("compare", repeats=3)
 
     seconds = sweep.seconds
-    columns = {
-        "seconds": seconds,
-        "per_second": batch / seconds,
-        "vs_gmpy2": as_column(sweep["gmpy2"].series) / seconds,  # Of the medians beside it.
-    }
+    columns = {"seconds": seconds, "per_second": batch / seconds}
+    if "gmpy2" in ours:  # A ratio of the medians beside it.
+        columns["vs_gmpy2"] = as_column(sweep["gmpy2"].series) / seconds
     rates = {name: batch / sweep[name] for name in contenders}
     plot = Plot(
         rates, "modulus (bits)", "exponentiations a second", log="y", kind="bars", crowded=True
     )
-    cores = "one thread" if threads == 1 else f"{threads} threads"
-    caption = f"Batches of {batch} with a full-length exponent; cpu and gmpy2 on {cores}."
     table = pd.DataFrame({name: column.series for name, column in columns.items()})
     return Comparison(table, Figure("compare", caption, [plot]))
+
+
+def _contender(backend: object, threads: int) -> tuple[str, Callable[..., Trial] | OnGpu]:
+    """A back end's row, and the maker of its trials."""
+    if not isinstance(backend, str) or backend not in BACKEND_NAMES:
+        raise ValueError(f"unknown backend {backend!r}: choose from {', '.join(BACKEND_NAMES)}")
+    if backend == "gmp":
+        return "gmpy2", lambda job: job.gmpy2(threads)
+    return backend, OnGpu(Exponentiations.ours) if backend == "cuda" else on(backend, threads)
+
+
+def _caption(batch: int, ours: list[str], threads: int) -> str:
+    """Says where each back end runs, and so raises BackendUnavailable if cuda has no card."""
+    parts = [f"Batches of {batch} with a full-length exponent"]
+    if on_cpu := [name for name in ours if name != "cuda"]:
+        names = " and ".join(filter(None, [", ".join(on_cpu[:-1]), on_cpu[-1]]))
+        parts.append(f"{names} on {'one thread' if threads == 1 else f'{threads} threads'}")
+    if "cuda" in ours:
+        parts.append(f"cuda on {find_card().name}, with the copies to and from it")
+    return "; ".join(parts) + "."
 
 
 def _checked(name: str, function: Callable[..., Any], sizes: list[int]) -> Callable[..., Trial]:

@@ -131,14 +131,14 @@ class Plan:
 def rows_of(axes: Mapping[str, Iterable[Label] | Label]) -> dict[str, dict[str, Label]]:
     """Every combination of the axes' labels, the first slowest. An axis may be a single label."""
     labels = (
-        dict.fromkeys(x.item() if isinstance(x, np.generic) else x for x in _several(values))
+        dict.fromkeys(x.item() if isinstance(x, np.generic) else x for x in one_or_several(values))
         for values in axes.values()
     )
     rows = (dict(zip(axes, row, strict=True)) for row in product(*labels))
     return {format_row(row): row for row in rows}
 
 
-def _several(labels: Iterable[Label] | Label) -> Iterable[Label]:
+def one_or_several(labels: Iterable[Label] | Label) -> Iterable[Label]:
     return labels if isinstance(labels, Iterable) and not isinstance(labels, str) else [labels]
 
 

@@ -41,6 +41,11 @@ def test_a_function_that_fails_only_on_the_timed_batch_is_caught():
         ({"cpu": pow}, {}, ValueError, "another name"),
         ({"mine": pow}, {"bits": 20_000}, ValueError, "16,384"),
         ({"mine": pow}, {"batch": 0}, ValueError, "batch"),
+        ({"auto": pow}, {"backends": "auto"}, ValueError, "another name"),
+        ({"mine": pow}, {"backends": ["cpu", "gpu"]}, ValueError, "'gpu': choose from auto, cpu"),
+        ({"mine": pow}, {"backends": None}, ValueError, "unknown backend None"),
+        ({"mine": pow}, {"threads": 0}, ValueError, "threads must be at least 1"),
+        ({}, {"backends": ()}, ValueError, "nothing to compare"),
         ({"mine": lambda *_: [1]}, {}, ValueError, "1 results for 16 bases"),
         ({"mine": lambda *_: 1 / 0}, {}, ZeroDivisionError, "division"),
     ],
@@ -48,3 +53,34 @@ def test_a_function_that_fails_only_on_the_timed_batch_is_caught():
 def test_a_mistake_is_named(functions, options, error, message):
     with pytest.raises(error, match=message):
         rsa_lab.compare(functions, **options)
+
+
+@pytest.mark.parametrize(
+    ("backends", "rows", "caption"),
+    [
+        ("textbook", ["textbook"], "exponent; textbook on one thread."),
+        ((), [], "with a full-length exponent."),
+        (["gmp", "auto", "gmp", "cpu"], ["gmpy2", "auto", "cpu"], "; gmpy2, auto and cpu on one"),
+    ],
+)
+def test_the_back_ends_that_are_named_race_once_each_in_their_order(backends, rows, caption):
+    result = rsa_lab.compare({"mine": pow}, bits=64, batch=4, backends=backends)
+    assert list(result.table.loc[64].index) == ["mine", *rows]
+    assert result.table.notna().all(axis=None)
+    assert ("vs_gmpy2" in result.table) == ("gmpy2" in rows)
+    assert caption in result._repr_html_()
+
+
+def test_a_function_may_have_the_name_of_a_back_end_that_has_no_such_row():
+    functions = dict.fromkeys(["cuda", "cpu", "gmp"], pow)
+    table = rsa_lab.compare(functions, bits=64, batch=4, backends="gmp").table
+    assert list(table.loc[64].index) == ["cuda", "cpu", "gmp", "gmpy2"]
+
+
+def test_cuda_without_a_card_is_refused_before_any_function_is_called(monkeypatch):
+    def no_card():
+        raise rsa_lab.BackendUnavailable("no CUDA device")
+
+    monkeypatch.setattr("rsa_lab.arithmetic.cuda.runtime.card.bindings", no_card)
+    with pytest.raises(rsa_lab.BackendUnavailable, match="no CUDA device"):
+        rsa_lab.compare({"mine": lambda *_: 1 / 0}, backends=["cpu", "cuda"])
