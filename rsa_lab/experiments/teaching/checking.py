@@ -11,7 +11,8 @@ from numba.core.errors import NumbaError
 
 from rsa_lab.cluster.errors import ClusterError, RankFailed
 from rsa_lab.experiments.teaching.exercises import EXERCISES
-from rsa_lab.experiments.teaching.exercises.case import Case, as_written
+from rsa_lab.experiments.teaching.exercises.case import LONG_INTEGERS, Case, Slip, as_written
+from rsa_lab.experiments.teaching.short_cuts import long_integer, short_cut
 
 
 class WrongAnswer(AssertionError):
@@ -54,7 +55,9 @@ def check(exercise: str, function: Callable[..., Any]) -> Outcome:
         advice = "Put your code in place of the line that raises, and run the cell again."
         return Outcome(False, f"{exercise} is not yet attempted. {advice}")
     cases, hint = EXERCISES[exercise].cases, EXERCISES[exercise].hint
-    count = 0
+    count, forbids = 0, EXERCISES[exercise].forbids
+    if found := short_cut(function, forbids):
+        raise WrongAnswer(f"{exercise} must do without {found[0]}, and uses it on {found[1]}")
     try:
         with closing(cases(function)) as smallest_first:
             for case in smallest_first:
@@ -63,6 +66,8 @@ def check(exercise: str, function: Callable[..., Any]) -> Outcome:
                     lines = [heading, *_aligned(case, fault), f"Hint: {hint}"]
                     raise WrongAnswer("\n".join(lines))
                 count += 1
+            if LONG_INTEGERS in forbids and (where := long_integer(case.attempt)):
+                raise WrongAnswer(f"{exercise} must do without {LONG_INTEGERS}: {where}")
     except NumbaError as error:
         raise WrongAnswer(f"Numba cannot compile {exercise}:\n{error}") from None
     except ClusterError as error:
@@ -76,6 +81,8 @@ def _fault(case: Case) -> dict[str, str]:
         given = case.attempt()
     except NumbaError:
         raise
+    except Slip as slip:
+        return {"yours": slip.args[0]}
     except RankFailed as error:
         return {"failure": str(error)}
     except Exception as error:

@@ -2,8 +2,12 @@
 
 import itertools
 import random
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
+from inspect import signature
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -17,9 +21,17 @@ LIMB_BITS = 16
 BASE = 1 << LIMB_BITS
 LENGTHS = (1, 2, 3, 4, 8, 33)
 HEX = "#06x"
+RUBBISH = 0xDEAD
+"""What `out` starts with, which shows up a place that is never written or cleared."""
+LONG_INTEGERS = "integers of more than 64 bits"
+"""For `Exercise.forbids`. They are looked for in a second attempt at the last case."""
 
 Array = NDArray[np.int64]
 Function = Callable[..., Any]
+
+
+class Slip(Exception):
+    """Slip(what the function did, a hint): raised by an attempt that can tell what went wrong."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +68,11 @@ class Exercise:
     cases: Callable[[Function], Cases]
     hint: str
     forbids: tuple[str, ...] = ()
-    """The short cuts that would miss its point: operators such as "%", or names such as "pow"."""
+    """The short cuts that would miss its point: operators such as "%", or names such as "pow".
+
+    An operator covers the functions that do its work. "pow" covers `**`, but for a square or a
+    power of the base. The lesson's text must forbid them too.
+    """
 
 
 def _plain(value: Any) -> Any:
@@ -73,31 +89,76 @@ def as_written(function: Function) -> Function:
     return getattr(function, "py_func", function)
 
 
+def uncompiled(kernel: Function) -> Function:
+    """The kernel as plain Python, among plain versions of the kernels that it may call."""
+    names = dict(as_written(kernel).__globals__)
+
+    def plain(function: Function) -> Function:
+        source = as_written(function)
+        return FunctionType(source.__code__, names, None, source.__defaults__, source.__closure__)
+
+    compiled = {
+        name: value for name, value in names.items() if "Dispatcher" in type(value).__name__
+    }
+    names |= {name: plain(value) for name, value in compiled.items() if hasattr(value, "py_func")}
+    return plain(kernel)
+
+
 def limbs(values: int | list[int], length: int) -> Array:
     return to_limbs(values, limbs=length, limb_bits=LIMB_BITS).astype(np.int64)
 
 
-def written(function: Function, shape: int | tuple[int, ...], *arguments: Any) -> tuple[Array, Any]:
-    """What function(out, *arguments) leaves in out, and what it returns.
+def _copies(values: Iterable[Any]) -> list[Any]:
+    """Arrays are copied, and one that is passed twice is still one array."""
+    memo: dict[int, Any] = {}
+    return [deepcopy(x, memo) if isinstance(x, np.ndarray) else x for x in values]
 
-    out starts as 0xdead throughout, which shows up a place that is never written or cleared.
-    """
-    out = np.full(shape, 0xDEAD, np.int64)
-    return out, function(out, *(x.copy() if isinstance(x, np.ndarray) else x for x in arguments))
+
+def into(function: Function, out: Array, *arguments: Any) -> Any:
+    """Call a function whose result belongs in its first argument, and give what it returns."""
+    returned = function(out, *arguments)
+    for part in returned if isinstance(returned, tuple) else [returned]:
+        alike = isinstance(part, list | np.ndarray) and len(part) == len(out)
+        if alike and not np.array_equal(part, out):
+            name = next(iter(signature(as_written(function)).parameters))
+            raise Slip(f"returns a new array, and leaves {name} without it", write_into(name))
+    return returned
+
+
+def write_into(name: str) -> str:
+    return (
+        f"write into the array that was given, with {name}[i] = … or {name}[:] = …. "
+        f"The caller sees neither `{name} = …` nor an array that is returned."
+    )
+
+
+def sparing(names: str, inputs: Mapping[str, Any], call: Function) -> Any:
+    """call(*copies of the inputs), which must leave those in `names` as they were."""
+    given = dict(zip(inputs, _copies(inputs.values()), strict=True))
+    result = call(*given.values())
+    for name in names.split():
+        if not np.array_equal(given[name], inputs[name]):
+            hint = f"only read {name}. Work in a variable of your own, or on {name}.copy()."
+            raise Slip(f"changes {name}, which its caller still needs", hint)
+    return result
+
+
+def written(function: Function, shape: int | tuple[int, ...], *arguments: Any) -> tuple[Array, Any]:
+    """What function(out, *arguments) leaves in out, and what it returns."""
+    out = np.full(shape, RUBBISH, np.int64)
+    return out, into(function, out, *_copies(arguments))
 
 
 def output(function: Function, shape: int | tuple[int, ...], *arguments: Any) -> Array:
     return written(function, shape, *arguments)[0]
 
 
-def keeping(names: str, function: Function, length: int, inputs: Mapping[str, Any]) -> Array | str:
-    """As `output`; but the caller goes on using the inputs in `names`, so they must not change."""
-    out = np.full(length, 0xDEAD, np.int64)
-    given = {name: x.copy() if isinstance(x, np.ndarray) else x for name, x in inputs.items()}
-    function(out, *given.values())
-    for name in names.split():
-        if not np.array_equal(given[name], inputs[name]):
-            return f"changes {name}, which its caller still needs"
+def keeping(
+    names: str, function: Function, shape: int | tuple[int, ...], inputs: Mapping[str, Any]
+) -> Array:
+    """As `output`; but the inputs in `names` must not change."""
+    out = np.full(shape, RUBBISH, np.int64)
+    sparing(names, inputs, partial(into, function, out))
     return out
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -13,36 +14,51 @@ from rsa_lab.experiments.teaching.exercises.case import (
     HEX,
     LENGTHS,
     LIMB_BITS,
+    LONG_INTEGERS,
+    RUBBISH,
     Array,
     Case,
     Cases,
     Exercise,
     Function,
+    into,
     keeping,
     limbs,
+    sparing,
     stressing_pairs,
     stressing_values,
-    written,
 )
+
+WHOLE_NUMBERS = (LONG_INTEGERS, "from_limbs", "from_bytes")
+"""Ways to leave the work on limbs to Python."""
+
+
+def _operands(a_length: int, b_length: int) -> Iterator[tuple[int, int, dict[str, Array]]]:
+    """Equal numbers come a second time as one array, which is how a square is asked for."""
+    for a, b in stressing_pairs(a_length, b_length):
+        left, right = limbs(a, a_length), limbs(b, b_length)
+        yield a, b, {"a": left, "b": right}
+        if np.array_equal(left, right):
+            yield a, b, {"a": left, "b": left}
 
 
 def add(function: Function) -> Cases:
     def attempt(a: Array, b: Array) -> dict[str, Any]:
-        return dict(zip(("out", "carry"), written(function, len(a), a, b), strict=True))
+        out = np.full(len(a), RUBBISH, np.int64)
+        return {"out": out, "carry": into(function, out, a, b)}
 
     for length in LENGTHS:
-        for a, b in stressing_pairs(length, length):
-            inputs = {"a": limbs(a, length), "b": limbs(b, length)}
+        for a, b, inputs in _operands(length, length):
             *out, carry = limbs(a + b, length + 1)
-            yield Case(inputs, partial(attempt, **inputs), {"out": out, "carry": carry}, HEX)
+            expected = {"out": out, "carry": carry}
+            yield Case(inputs, partial(sparing, "a b", inputs, attempt), expected, HEX)
 
 
 def multiply(function: Function) -> Cases:
     shapes = {*itertools.product(range(1, 5), repeat=2), (2, 9), (9, 2), *((k, k) for k in LENGTHS)}
     for a_length, b_length in sorted(shapes, key=lambda shape: (sum(shape), shape)):
         length = a_length + b_length
-        for a, b in stressing_pairs(a_length, b_length):
-            inputs = {"a": limbs(a, a_length), "b": limbs(b, b_length)}
+        for a, b, inputs in _operands(a_length, b_length):
             attempt = partial(keeping, "a b", function, length, inputs)
             yield Case(inputs, attempt, limbs(a * b, length), HEX)
 
@@ -79,7 +95,7 @@ def window_power(function: Function) -> Cases:
         digits = [e >> place & (1 << width) - 1 for place in places]
         for x, zeros in ((2, []), (n - 2, []), (0, []), (3, [0])):
             inputs = {"x": x, "digits": np.array(zeros + digits), "width": width, "n": n}
-            attempt = partial(function, x, np.array(zeros + digits), width, n)
+            attempt = partial(sparing, "digits", inputs, function)
             yield Case(inputs, attempt, pow(x, e, n))
 
 
@@ -87,21 +103,26 @@ EXERCISES = {
     "add": Exercise(
         add,
         "limbs are listed lowest first. The carry that comes in can cause the carry that goes out.",
+        forbids=WHOLE_NUMBERS,
     ),
     "multiply": Exercise(
         multiply,
         "clear out first (it held 0xdead), and keep each row's last carry. Lengths may differ.",
+        forbids=WHOLE_NUMBERS,
     ),
     "montgomery_reduce": Exercise(
         montgomery_reduce,
         "a row's carry may ripple to the very top of t, and the upper half may still be n or more.",
+        forbids=WHOLE_NUMBERS,
     ),
     "barrett_reduce": Exercise(
         barrett_reduce,
         "multiply before you shift. What is left may be n or more, and n itself is not reduced.",
+        forbids=("%", "//", "/", "pow"),
     ),
     "window_power": Exercise(
         window_power,
         "a digit of 0 needs its squarings too, and every product must be reduced before the next.",
+        forbids=("pow",),
     ),
 }

@@ -3,28 +3,35 @@
 import itertools
 import pickle
 import random
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import redirect_stdout
 from functools import partial
-from types import FunctionType
 from typing import Any
 
 from numba import cloudpickle
 
+from rsa_lab.cluster.errors import RankFailed
 from rsa_lab.cluster.team import Team
 from rsa_lab.cluster.world import World
 from rsa_lab.experiments.teaching.exercises.case import (
     BASE,
     HEX,
+    RUBBISH,
     Case,
     Cases,
     Exercise,
     Function,
-    as_written,
+    Slip,
+    keeping,
     limbs,
     output,
     stressing_values,
+    uncompiled,
 )
+from rsa_lab.experiments.teaching.own_code import raised_at
 from rsa_lab.experiments.teaching.pictures.workers import WARP
+from rsa_lab.experiments.teaching.printing import Printed
 
 RANKS = 3
 PATIENCE_SECONDS = 30.0
@@ -45,7 +52,7 @@ def _columns(length: int, count: int) -> list[tuple[dict[str, Any], Any]]:
 def add_lanes(function: Function) -> Cases:
     for length, lanes in ((1, 1), (1, 2), (2, 1), (2, 2), (3, 4), (5, 3), (4, 8), (2, 17)):
         for operands, sums in _columns(length, lanes):
-            attempt = partial(output, function, sums.shape, *operands.values())
+            attempt = partial(keeping, "a b", function, sums.shape, operands)
             yield Case(operands, attempt, sums, HEX)
 
 
@@ -61,10 +68,13 @@ def warp_carries(function: Function) -> Cases:
 
 
 def share(function: Function) -> Cases:
-    def attempt(count: int, workers: int) -> list[Any]:
-        return [function(count, workers, worker) for worker in range(workers)]
+    def attempt(count: int, workers: int) -> list[Any] | None:
+        shares = [function(count, workers, worker) for worker in range(workers)]
+        return None if all(part is None for part in shares) else shares
 
-    def fair(count: int, shares: list[Any]) -> bool:
+    def fair(count: int, shares: list[Any] | None) -> bool:
+        if shares is None:
+            return False
         if not all(isinstance(s, list) and list(map(type, s)) == [int, int] for s in shares):
             return False
         sizes = [stop - start for start, stop in shares]
@@ -83,39 +93,53 @@ def add_on_gpu(function: Function) -> Cases:
     from numba.cuda.simulator.cudadrv.devicearray import FakeCUDAArray
     from numba.cuda.simulator.kernel import FakeCUDAKernel
 
-    kernel = FakeCUDAKernel(_for_the_simulator(function), device=False)
+    body = uncompiled(function)
 
-    def launch(blocks: int, threads: int, *arrays: Any) -> None:
+    def thread(alone: bool, *arrays: Any) -> None:
+        if not alone or vars(threading.current_thread())["threadIdx"].x == 0:
+            body(*arrays)
+
+    def launch(blocks: int, threads: int, *arrays: Any, alone: bool = False) -> None:
+        kernel = partial(thread, alone)
+        vars(kernel)["__globals__"] = body.__globals__  # The simulator puts its own `cuda` there.
         # Without numba-cuda, Numba would send plain arrays to a real card.
-        kernel[blocks, threads](*map(FakeCUDAArray, arrays))
+        FakeCUDAKernel(kernel, device=False)[blocks, threads](*map(FakeCUDAArray, arrays))
+
+    def one_column(operands: dict[str, Any]) -> int:
+        out = output(partial(launch, 1, 4, alone=True), (2, 4), *operands.values())
+        if (columns := int((out != RUBBISH).any(axis=0).sum())) > 1:
+            hint = "take the loop over the lanes away, and let cuda.grid(1) choose the column."
+            raise Slip(f"one thread writes {columns} columns", hint)
+        return columns
 
     for length, count, threads in ((1, 1, 4), (2, 1, 4), (1, 5, 4), (3, 8, 4), (5, 7, 3)):
         blocks = -(-count // threads)
         for operands, sums in _columns(length, count)[::3]:
-            attempt = partial(
-                output, partial(launch, blocks, threads), sums.shape, *operands.values()
-            )
+            kernel = partial(launch, blocks, threads)
+            attempt = partial(keeping, "a b", kernel, sums.shape, operands)
             grid = f"[{blocks}, {threads}] on the simulator"
             yield Case({"launched as": grid, **operands}, attempt, sums, HEX)
-
-
-def _for_the_simulator(kernel: Function) -> Function:
-    """The kernel as plain Python, among plain versions of the device functions that it may call."""
-    names = dict(as_written(kernel).__globals__)
-
-    def plain(function: Function) -> Function:
-        source = as_written(function)
-        return FunctionType(source.__code__, names, None, source.__defaults__, source.__closure__)
-
-    compiled = {
-        name: value for name, value in names.items() if "Dispatcher" in type(value).__name__
-    }
-    names |= {name: plain(value) for name, value in compiled.items() if hasattr(value, "py_func")}
-    return plain(kernel)
+    operands, _ = _columns(1, 4)[0]
+    inputs = {"launched as": "thread 0 of [1, 4], alone", **operands}
+    yield Case(inputs, partial(one_column, operands), "one column", HEX, rule=bool)
 
 
 def powers_on_ranks(function: Function) -> Cases:
     shipped = cloudpickle.dumps(function)  # A notebook's function is in no module that ranks have.
+
+    def attempt(world: World, ranks: int, bases: list[int], *key: int) -> Any:
+        try:
+            result, done, printed = world.run(
+                _on_a_rank, shipped, PATIENCE_SECONDS, ranks, bases, *key
+            )
+        except RankFailed as failure:
+            print(getattr(failure.__cause__, "printed", ""), end="")
+            raise
+        print(printed, end="")
+        if 1 < ranks <= len(bases) <= done:
+            raise Slip("rank 0 computes every power itself", "scatter a part to each rank.")
+        return result
+
     with World(RANKS) as world:
         jobs = [(RANKS, count, 17, 3233) for count in (1, 2, 3, 4, 7, 0)]
         for ranks, count, e, n in (
@@ -126,24 +150,43 @@ def powers_on_ranks(function: Function) -> Cases:
         ):
             bases = list(range(2, 2 + count))
             inputs = {"ranks": ranks, "bases": bases, "exponent": e, "modulus": n}
-            attempt = partial(world.run, _on_a_rank, shipped, PATIENCE_SECONDS, ranks, bases, e, n)
-            yield Case(inputs, attempt, [pow(base, e, n) for base in bases])
+            expected = [pow(base, e, n) for base in bases]
+            yield Case(inputs, partial(attempt, world, ranks, bases, e, n), expected)
+
+
+class _Base(int):
+    """A base that counts the powers taken in this process."""
+
+    powers = 0
+
+    def __pow__(self, *key: Any) -> Any:
+        _Base.powers += 1
+        return pow(int(self), *key)
 
 
 def _on_a_rank(
     team: Team, shipped: bytes, patience: float, ranks: int, bases: list[int], *key: int
-) -> Any:
-    """A blocked MPI call cannot be interrupted, so the function gets a thread of its own."""
+) -> tuple[Any, int, str]:
+    """This rank's result, how many powers it took, and what all the ranks printed.
+
+    A blocked MPI call cannot be interrupted, so the function gets a thread of its own.
+    """
     comm = team.comm.Split(team.rank < ranks, team.rank)
-    if team.rank >= ranks:
-        return None
-    pool, mine = ThreadPoolExecutor(1), None if team.rank else bases
+    pool, mine = ThreadPoolExecutor(1), None if team.rank else list(map(_Base, bases))
+    result, printed, _Base.powers = None, Printed(), 0
     try:
-        return pool.submit(pickle.loads(shipped), comm, mine, *key).result(patience)
-    except TimeoutError:
-        raise TimeoutError(f"still waiting after {patience:g} s, as in a deadlock") from None
+        if team.rank < ranks:
+            with redirect_stdout(printed):
+                running = pool.submit(pickle.loads(shipped), comm, mine, *key)
+                if not wait([running], patience).done:
+                    raise TimeoutError(f"still waiting after {patience:g} s, as in a deadlock")
+                result = running.result()
+    except Exception as error:  # Its traceback cannot travel, but its attributes do.
+        vars(error).update(printed=str(printed), line=raised_at(error))
+        raise
     finally:
         pool.shutdown(wait=False)
+    return result, _Base.powers, "".join(team.allgather(str(printed)))
 
 
 EXERCISES = {
