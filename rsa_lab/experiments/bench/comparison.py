@@ -4,7 +4,6 @@ import base64
 import random
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,12 +19,14 @@ from rsa_lab.arithmetic.stress import runs_of_bits, stressing_moduli, stressing_
 from rsa_lab.experiments.bench.jobs import Exponentiations
 from rsa_lab.experiments.bench.suites import OnGpu, Suite, on
 from rsa_lab.experiments.measure.columns import as_column
+from rsa_lab.experiments.measure.machine import naming_a_missing_card
 from rsa_lab.experiments.measure.own_function import BatchPower, for_batches
 from rsa_lab.experiments.measure.sweeps import one_or_several
-from rsa_lab.experiments.measure.timing import Trial
+from rsa_lab.experiments.measure.timing import EmptyCell, Trial, simulations
 from rsa_lab.experiments.present.drawing import assign_styles, draw
 from rsa_lab.experiments.present.html import render
 from rsa_lab.experiments.present.plots import Figure, Plot
+from rsa_lab.experiments.printing import silenced
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,11 +49,12 @@ class Comparison:
         return draw(self._figure, assign_styles([self._figure]), [suffix])[suffix]
 
     def __repr__(self) -> str:
-        return self.table.to_string(float_format=_figures)
+        table = self.table.to_string(float_format=_figures, na_rep="")
+        return "\n".join([table, *self._figure.remarks])
 
     def _repr_html_(self) -> str:
         image = base64.b64encode(self._drawn("png")).decode()
-        table = self.table.to_html(float_format=_figures)
+        table = self.table.to_html(float_format=_figures, na_rep="")
         picture = f'<img alt="Exponentiations a second" src="data:image/png;base64,{image}">'
         return table + picture + render("caption", text=self._figure.text)
 
@@ -74,7 +76,8 @@ def compare(
     A function takes (bases, exponent, modulus), a list and two ints, and returns the powers. One
     that takes a single base, as `pow` does, is called for each. The modulus is odd and has `bits`
     bits (one size or several), bases are below it, and the exponent is no longer. A wrong answer
-    raises ValueError with its operands.
+    raises ValueError with its operands. Printing is silenced, and a function that runs on Numba's
+    CUDA simulator is checked but not timed.
 
     `backends` has names that `powmod` takes, and `threads` is for those. "gmp" stands for gmpy2
     itself, with none of our code around it, so its row is called gmpy2.
@@ -94,15 +97,16 @@ def compare(
         raise ValueError("there is nothing to compare: give a function or a back end")
     caption = _caption(batch, list(ours), threads)
 
-    contenders = {str(name): _checked(str(name), f, sizes) for name, f in functions.items()} | ours
     jobs = {size: Exponentiations(size, batch) for size in sizes}
-    sweep = Suite("", "bits", jobs, contenders).measure("compare", repeats=3)
+    with silenced(), naming_a_missing_card():
+        theirs = {str(name): _checked(str(name), f, sizes) for name, f in functions.items()}
+        sweep = Suite("", "bits", jobs, theirs | ours).measure("compare", repeats=3)
 
     seconds = sweep.seconds
     columns = {"seconds": seconds, "per_second": batch / seconds}
     if "gmpy2" in ours:  # A ratio of the medians beside it.
         columns["vs_gmpy2"] = as_column(sweep["gmpy2"].series) / seconds
-    rates = {name: batch / sweep[name] for name in contenders}
+    rates = {name: batch / sweep[name] for name in sweep.implementations}
     plot = Plot(
         rates, "modulus (bits)", "exponentiations a second", log="y", kind="bars", crowded=True
     )
@@ -133,18 +137,27 @@ def _caption(batch: int, ours: list[str], threads: int) -> str:
 def _checked(name: str, function: Callable[..., Any], sizes: list[int]) -> Callable[..., Trial]:
     """Hold a function to gmpy2 at every size, and give the maker of its trials."""
     power, source = for_batches(function, sizes[0]), random.Random(0)
+    simulated = {}
     for bits in sizes:
-        for modulus in stressing_moduli(bits, 4, source, odd=True):
-            bases = stressing_residues(modulus, 16, source)
-            for exponent in (1, 2, 3, 0, 65537, 2**64 - 1, runs_of_bits(bits, source)):
-                exponent &= (1 << bits) - 1
-                some = bases if exponent.bit_length() <= 64 else bases[-2:]
-                _verify(name, power(some[:], exponent, modulus), some, exponent, modulus)
-    return partial(_trial, name, power)
+        with simulations() as simulated[bits]:
+            _stress(name, power, bits, source)
+    return lambda job: _trial(name, power, job, simulated[job.bits])
 
 
-def _trial(name: str, power: BatchPower, job: Exponentiations) -> Trial:
+def _stress(name: str, power: BatchPower, bits: int, source: random.Random) -> None:
+    for modulus in stressing_moduli(bits, 4, source, odd=True):
+        bases = stressing_residues(modulus, 16, source)
+        for exponent in (1, 2, 3, 0, 65537, 2**64 - 1, runs_of_bits(bits, source)):
+            exponent &= (1 << bits) - 1
+            some = bases if exponent.bit_length() <= 64 else bases[-2:]
+            _verify(name, power(some[:], exponent, modulus), some, exponent, modulus)
+
+
+def _trial(name: str, power: BatchPower, job: Exponentiations, simulated: set[str]) -> Trial:
     bases, exponent, modulus = job.operands
+    if simulated:  # The whole batch with its long exponent could take hours, for no figure.
+        _verify(name, power(bases[:], 3, modulus), bases, 3, modulus)
+        raise EmptyCell(min(simulated))
 
     def check(results: Any) -> bool:
         results = _as_list(name, results, len(bases))

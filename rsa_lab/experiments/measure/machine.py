@@ -3,6 +3,7 @@
 import contextlib
 import platform
 import subprocess
+from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
@@ -79,6 +80,25 @@ def has_card() -> bool:
         return not find_card().emulated
     except BackendUnavailable:
         return False
+
+
+@contextlib.contextmanager
+def naming_a_missing_card() -> Iterator[None]:
+    """Where a reader's CUDA kernel has no card to run on, give the cause and the way out."""
+    try:
+        yield
+    except ImportError as error:  # As Numba's errors for a missing driver, card or compiler are.
+        if "cuda.cudadrv" not in type(error).__module__:
+            raise
+        try:
+            find_card()
+        except BackendUnavailable as cause:
+            raise BackendUnavailable(
+                f"{cause}. Your function launches a CUDA kernel. To check it without a GPU, set "
+                "NUMBA_ENABLE_CUDASIM=1 before Numba is imported (restart Python), and keep the "
+                "numbers small: it then runs on Numba's simulator, and is not timed"
+            ) from None
+        raise
 
 
 def default_profile() -> str:

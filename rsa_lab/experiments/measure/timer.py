@@ -11,6 +11,7 @@ from rsa_lab.arithmetic.cuda.rns.method import TensorCoresUnfit
 from rsa_lab.arithmetic.gmp.tuning import gmp_is_generic, tune_gmp
 from rsa_lab.errors import BackendUnavailable
 from rsa_lab.experiments.measure.implementations import Implementation, on_function
+from rsa_lab.experiments.measure.machine import naming_a_missing_card
 from rsa_lab.experiments.measure.own_function import OwnBackend
 from rsa_lab.experiments.measure.timing import (
     CROWDED,
@@ -98,32 +99,37 @@ class Timer:
     ) -> None:
         """Build the trial and load its kernels."""
         tune_gmp()
-        backend, host = None, self._rig.host
         if not isinstance(way, Implementation) and _is_power_function(way, row):
             way = on_function(way)
         try:
-            if isinstance(way, Implementation):
-                chosen = way.workload or workload
-                if chosen is None:
-                    raise TypeError(f"{self.blank.name} needs a workload")
-                self._on_gpu = way.name == "cuda"
-                backend = host.backend(way)
-                made, workers = chosen(backend, **row, **way.options), backend.threads
-            else:
-                made, workers = way(**row), 1
-            trial = self._trial = made if isinstance(made, Trial) else held.enter_context(made)
-            if isinstance(way, Implementation) and host.emulates(way):
-                host.time(self.blank, trial, 1)
-                raise EmptyCell(EMULATED)
-            if isinstance(backend, OwnBackend):
-                _try_own_function(trial, backend)
-            elif trial.warm_up:
-                trial.warm_up()
-            else:
-                host.time(self.blank, trial, 1)
+            with naming_a_missing_card():
+                self._prepare(way, workload, held, row)
         except _LEAVES_EMPTY as error:  # Logged at its turn, so that the rows stay in order.
             self._leave_empty(error)
-            return
+
+    def _prepare(
+        self, way: Implementation | Workload, workload: Workload | None, held: ExitStack, row: Any
+    ) -> None:
+        backend, host = None, self._rig.host
+        if isinstance(way, Implementation):
+            chosen = way.workload or workload
+            if chosen is None:
+                raise TypeError(f"{self.blank.name} needs a workload")
+            self._on_gpu = way.name == "cuda"
+            backend = host.backend(way)
+            made, workers = chosen(backend, **row, **way.options), backend.threads
+        else:
+            made, workers = way(**row), 1
+        trial = self._trial = made if isinstance(made, Trial) else held.enter_context(made)
+        if isinstance(way, Implementation) and host.emulates(way):
+            host.time(self.blank, trial, 1)
+            raise EmptyCell(EMULATED)
+        if isinstance(backend, OwnBackend):
+            _try_own_function(trial, backend)
+        elif trial.warm_up:
+            trial.warm_up()
+        else:
+            host.time(self.blank, trial, 1)
         self.workers = trial.workers or workers
         self._notes.append(trial.note)
         if self.workers > (trial.cores or host.physical_cores):
@@ -136,7 +142,8 @@ class Timer:
         """One timing, as a sample for each of its parts; or one sample that says why not."""
         sample = self.blank._replace(repeat=repeat, round=round, workers=self.workers, cores=cores)
         try:
-            times = self._time(self._trial) if self._trial else {}
+            with naming_a_missing_card():
+                times = self._time(self._trial) if self._trial else {}
         except _LEAVES_EMPTY as error:
             self._leave_empty(error)
         if not self._trial:

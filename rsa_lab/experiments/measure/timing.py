@@ -1,13 +1,16 @@
 """A trial, and the host on whose clock it is timed and checked."""
 
+import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from rsa_lab.arithmetic.cuda.runtime.device import Device
 from rsa_lab.arithmetic.ring import Backend
 from rsa_lab.experiments.measure.control import control_seconds, cores_given
 from rsa_lab.experiments.measure.implementations import Implementation
@@ -16,6 +19,7 @@ from rsa_lab.experiments.store.samples import TOTAL, Sample
 from rsa_lab.resources import physical_cores, usable_cpus
 
 EMULATED = "emulated: checked, not timed"
+SIMULATED = "ran on Numba's CUDA simulator: checked, not timed"
 CROWDED = "more workers than cores"
 TIMED_ONCE = "timed once"
 GENERIC_GMP = "GMP ran its generic routines, not ones tuned for this CPU"
@@ -85,10 +89,14 @@ class Host:
         return cores_given(threads)
 
     def time(self, cell: Sample, trial: Trial, calls: int) -> dict[str, float]:
-        """Seconds per call for each part, and last for the whole. Every result is checked."""
-        start = self.now()
-        results = [trial.call() for _ in range(calls)]
-        each = (self.now() - start) / calls
+        """Seconds per call for each part, and last for the whole. Every result is checked.
+
+        A simulator's time says nothing of a card's, so a call that used one raises EmptyCell.
+        """
+        with simulations() as simulated:
+            start = self.now()
+            results = [trial.call() for _ in range(calls)]
+            each = (self.now() - start) / calls
         times: dict[str, float] = {}
         for result in results:
             timed = result if isinstance(result, Timed) else Timed(result)
@@ -98,7 +106,35 @@ class Host:
             total = each if timed.seconds is None else timed.seconds
             for part, seconds in {**timed.parts, TOTAL: total}.items():
                 times[part] = times.get(part, 0) + seconds / calls
+        if simulated:
+            raise EmptyCell(simulated.pop())
         return times
+
+
+@contextmanager
+def simulations() -> Iterator[set[str]]:
+    """Afterwards the set holds SIMULATED or EMULATED if a kernel was launched on no real card.
+
+    Numba's simulator runs each CUDA thread as a Python thread of its own class. So it is enough to
+    look at each new thread once, which costs other work nothing.
+    """
+    found: set[str] = set()
+    profiler, launches = threading.getprofile(), Device.emulated_launches
+
+    def on_new_thread(*event: Any) -> None:
+        if "cuda.simulator" in type(threading.current_thread()).__module__:
+            found.add(SIMULATED)
+        sys.setprofile(profiler)
+        if profiler:
+            profiler(*event)
+
+    threading.setprofile(on_new_thread)
+    try:
+        yield found
+    finally:
+        threading.setprofile(profiler)
+    if Device.emulated_launches > launches:
+        found.add(EMULATED)
 
 
 def _passes(check: Callable[[Any], Any], result: Any) -> bool:

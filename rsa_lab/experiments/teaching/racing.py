@@ -8,12 +8,14 @@ from typing import Any
 
 import pandas as pd
 
+from rsa_lab.experiments.measure.machine import naming_a_missing_card
 from rsa_lab.experiments.measure.sweeps import measure_sweep
 from rsa_lab.experiments.measure.timing import Trial
 from rsa_lab.experiments.present.drawing import assign_styles, draw
 from rsa_lab.experiments.present.html import render
 from rsa_lab.experiments.present.plots import Figure, Plot
 from rsa_lab.experiments.present.style import BLACK
+from rsa_lab.experiments.printing import silenced
 
 REPEATS = 5
 
@@ -27,7 +29,8 @@ class Race:
     _figure: Figure
 
     def __repr__(self) -> str:
-        return self.seconds.to_string(float_format="{:.3g}".format)
+        table = self.seconds.to_string(float_format="{:.3g}".format, na_rep="")
+        return "\n".join([table, *self._figure.remarks])
 
     def _repr_html_(self) -> str:
         styles = assign_styles([self._figure]) | {"Python": BLACK}
@@ -47,7 +50,8 @@ def race(
 
     A first call is not timed, the functions take turns, and every result must equal that of the
     first function. `uses_gmp` names those that run on GMP, so that the caption can say if GMP
-    lacks its tuned routines here.
+    lacks its tuned routines here. Printing is silenced, and a function that runs on Numba's CUDA
+    simulator is checked but not timed.
     """
     if len(axis) != 1 or not functions:
         raise TypeError('race needs functions and one list of sizes: race({"a": f}, bits=[8, 16])')
@@ -55,7 +59,6 @@ def race(
         raise ValueError(f"uses_gmp must be a list of the functions' names, and has {unknown[0]!r}")
     ((name, sizes),) = axis.items()
     reference = next(iter(functions.values()))
-    expected = {size: reference(size) for size in sizes}
 
     def trial(label: str, /, **row: int) -> Trial:
         return Trial(
@@ -66,7 +69,9 @@ def race(
         )
 
     ways = {label: partial(trial, label) for label in functions}
-    sweep = measure_sweep("race", ways, {name: expected}, repeats=REPEATS, across_rows=True)
+    with silenced(), naming_a_missing_card():
+        expected = {size: reference(size) for size in sizes}
+        sweep = measure_sweep("race", ways, {name: expected}, repeats=REPEATS, across_rows=True)
     plot = Plot(sweep.columns("ms"), name.replace("_", " "), "time (ms)", log="xy")
     caption = f"Measured here: the median of {REPEATS} repeats, with bars from fastest to slowest."
     return Race(sweep.frame, Figure("race", caption, [plot]))

@@ -1,5 +1,6 @@
 """Which GPU this process uses, and whether our kernels can run on it."""
 
+import os
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -64,6 +65,11 @@ def toolkit_major() -> int:
 @sheltered
 def _usable_card(number: int) -> Card:
     start()
+    if os.environ.get("NUMBA_ENABLE_CUDASIM", "0") not in ("", "0"):
+        raise BackendUnavailable(
+            "NUMBA_ENABLE_CUDASIM is set, and our kernels do not run on Numba's simulator; "
+            "unset it and restart Python"
+        )
     count, driver = call("cuDeviceGetCount"), call("cuDriverGetVersion")
     device = call("cuDeviceGet", number % max(count, 1))
 

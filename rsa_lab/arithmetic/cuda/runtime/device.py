@@ -73,6 +73,9 @@ class _Stage:
 class Device:
     """A card's context, streams, pinned buffers and loaded kernels. Threads may share it."""
 
+    emulated_launches = 0
+    """In this process. A timer that sees the count rise shows no time."""
+
     def __init__(self, card: Card) -> None:
         self.card = card
         self.held: dict[weakref.ref[Buffer], tuple[int, int, Any]] = {}
@@ -221,6 +224,7 @@ class Device:
         values = np.array(arguments, np.int64)
         pointers = values.ctypes.data + values.itemsize * np.arange(values.size, dtype=np.uint64)
         with _using, self._current():
+            Device.emulated_launches += self.card.emulated
             if threads:
                 shape = -(-threads // block), 1, 1, block, 1, 1, shared_bytes
                 function = self._function(kernel, shared_bytes)

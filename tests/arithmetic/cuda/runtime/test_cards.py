@@ -98,3 +98,18 @@ def test_a_leftover_cuda_13_is_not_taken_for_cuda_12(emulator, monkeypatch):
         BackendUnavailable, match="CUDA 13 does not support; run `make setup CUDA=12"
     ):
         find_card()
+
+
+def test_numbas_simulator_is_named_as_the_reason_that_our_kernels_cannot_run(emulator, monkeypatch):
+    monkeypatch.setenv("NUMBA_ENABLE_CUDASIM", "1")
+    with pytest.raises(BackendUnavailable, match=r"NUMBA_ENABLE_CUDASIM is set.*unset it"):
+        rsa_lab.powmod(2, 3, N, backend="cuda")
+
+
+def test_an_emulated_card_is_checked_and_not_timed_whoever_launches_on_it(emulator):
+    def mine(bases, exponent, modulus):
+        return rsa_lab.powmod(bases, exponent, modulus, backend="cuda")
+
+    result = rsa_lab.compare({"mine": mine}, bits=8, batch=2, backends=["cuda", "gmp"])
+    assert result.table.seconds.isna().tolist() == [True, True, False]
+    assert "mine; cuda (emulated: checked, not timed)" in repr(result)
