@@ -28,8 +28,10 @@ def add_commands(commands: Any) -> None:
     parser = commands.add_parser("init", help="copy the notebooks to a folder, overwriting nothing")
     parser.set_defaults(command=_init)
     parser.add_argument("folder", type=Path, metavar="DIR")
-    parser.add_argument("--solutions", action="store_true", help="include the lessons' solutions")
-    parser.add_argument("--paper", metavar="SLUG", help="write a new paper of that name instead")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--solutions", action="store_true", help="include the lessons' solutions")
+    add("--assignments", action="store_true", help="write a course for nbgrader instead")
+    add("--paper", metavar="SLUG", help="write a new paper of that name instead")
 
 
 def _add_reproduce(commands: Any) -> None:
@@ -94,9 +96,11 @@ def _doctor(_: Namespace) -> int:
 
 
 def _init(args: Namespace) -> None:
-    from rsa_lab.experiments.runner.notebooks import copy_notebooks, write_paper
+    from rsa_lab.experiments.runner.notebooks import copy_notebooks, write_course, write_paper
 
-    if args.paper is None:
+    if args.assignments:
+        copied, kept = write_course(args.folder)
+    elif args.paper is None:
         copied, kept = copy_notebooks(args.folder, solutions=args.solutions)
     else:
         copied, kept = write_paper(args.folder, args.paper)
@@ -105,3 +109,6 @@ def _init(args: Namespace) -> None:
     print(f"copied {len(copied)} files to {args.folder}")
     if args.paper:
         print(f"in that folder, run: rsa-lab reproduce {args.paper}")
+    if args.assignments:
+        print("source/ holds the answers, so hand out only what nbgrader puts in release/")
+        print("in that folder, run: nbgrader generate_assignment 1_arithmetic")

@@ -16,6 +16,7 @@ from typing import Any
 import nbformat
 
 from rsa_lab.atomic import draft_of
+from rsa_lab.experiments.runner.assignments import course
 from rsa_lab.experiments.runner.parameters import Values, evaluate, with_edits_inside
 from rsa_lab.experiments.runner.syntax import (
     calls,
@@ -47,6 +48,11 @@ def copy_notebooks(target: Path, *, solutions: bool) -> tuple[list[Path], list[P
     """`rsa-lab init`: the files copied, and those that were there already and are left alone."""
     files = _files_in(notebooks_folder())
     return _write_new(target, {n: c for n, c in files if solutions or "solutions" not in n.parts})
+
+
+def write_course(target: Path) -> tuple[list[Path], list[Path]]:
+    """`rsa-lab init --assignments`: likewise, for the lessons as nbgrader's sources."""
+    return _write_new(target, course(notebooks_folder() / "lessons"))
 
 
 def write_paper(target: Path, slug: str) -> tuple[list[Path], list[Path]]:
