@@ -9,7 +9,9 @@ import time
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
+from numbers import Integral
 from typing import TypeVar
 
 from rsa_lab.arithmetic.cpu.backend import CpuBackend
@@ -17,7 +19,7 @@ from rsa_lab.arithmetic.cpu.costs import call_seconds
 from rsa_lab.arithmetic.cuda import CudaBackend, SelfCheckFailed
 from rsa_lab.arithmetic.cuda.runtime.driver import CudaError
 from rsa_lab.arithmetic.gmp.backend import GmpBackend
-from rsa_lab.arithmetic.job import Job
+from rsa_lab.arithmetic.job import MAX_WINDOW_BITS, Job
 from rsa_lab.arithmetic.operands import as_integer
 from rsa_lab.arithmetic.probe import settle_rates
 from rsa_lab.arithmetic.ring import Backend, Choice
@@ -49,10 +51,29 @@ def choose_backend(backend: str | Backend, threads: int | None, job: Job) -> Bac
     """
     if isinstance(backend, Backend):
         return backend
-    if backend not in BACKEND_NAMES:
-        raise ValueError(f"unknown backend {backend!r}: choose from {', '.join(BACKEND_NAMES)}")
+    check_name(backend)
     threads = thread_count(threads)
     return fastest(job, threads).backend if backend == "auto" else named(backend, threads)
+
+
+def check_name(backend: object) -> None:
+    if backend not in BACKEND_NAMES:
+        raise ValueError(f"unknown backend {backend!r}: choose from {', '.join(BACKEND_NAMES)}")
+
+
+def with_window(backend: str | Backend, threads: int | None, window: int) -> Backend:
+    """That back end, held to a window. "auto" is always `cpu`, so that windows can be compared."""
+    wanted = f"window must be None or an integer from 1 to {MAX_WINDOW_BITS}, not {window!r}"
+    if isinstance(window, bool) or not isinstance(window, Integral):
+        raise TypeError(wanted)
+    if not 1 <= window <= MAX_WINDOW_BITS:
+        raise ValueError(wanted)
+    if not isinstance(backend, Backend):
+        check_name(backend)
+        backend = named("cpu" if backend == "auto" else backend, thread_count(threads))
+    if isinstance(backend, GmpBackend):
+        raise ValueError("GMP chooses its own window; use backend='cpu', 'cuda' or 'textbook'")
+    return replace(backend, window=int(window))
 
 
 def as_chosen(

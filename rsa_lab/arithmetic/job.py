@@ -9,6 +9,9 @@ Reduction = Literal["auto", "montgomery", "barrett"]
 MAX_POWER_BITS = 16_384
 """The longest modulus that our exponentiation kernels take."""
 
+MAX_WINDOW_BITS = 8
+"""The widest window that a caller may ask for."""
+
 MAX_PRODUCT_BITS = 1 << 27
 """The longest operand of a product, plain or modular."""
 

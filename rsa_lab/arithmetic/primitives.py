@@ -6,7 +6,7 @@ primitive computes.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, Self, SupportsInt, TypeVar
 
 from rsa_lab.arithmetic.base_ring import B, Choices, Indices
@@ -20,6 +20,8 @@ class Knobs:
     """What a method knows of its back end. An experiment's knobs are the fields of a subclass."""
 
     threads: int = 1
+    window: int | None = field(default=None, kw_only=True)
+    """The bits of an exponent that a power takes at a time, if the method is not to choose."""
 
     @classmethod
     def of(cls, backend: "Knobs") -> Self:

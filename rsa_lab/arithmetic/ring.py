@@ -113,6 +113,7 @@ class RingOf(BaseRing[B]):
         raise ValueError(
             f"the {self.backend.name} back end exponentiates with moduli of at most "
             f"{MAX_POWER_BITS:,} bits, not {self.bits:,}; use backend='gmp' or 'auto'"
+            + (", with no window" if self.backend.window else "")
         )
 
     def using(self, kind: Callable[..., T]) -> T:

@@ -6,7 +6,7 @@ import numpy as np
 
 from rsa_kernels.jit import kernel, subroutine
 from rsa_kernels.textbook.natural import Rows, copy
-from rsa_kernels.textbook.power import Modulus, binary_power, modular_multiply
+from rsa_kernels.textbook.power import Modulus, binary_power, modular_multiply, window_power
 from rsa_kernels.textbook.sums import add_modulo
 
 
@@ -27,9 +27,14 @@ def modulus_of(moduli: Moduli, item: int) -> Modulus:
 
 
 @kernel
-def power_rows(out: Rows, a: Rows, e: Rows, moduli: Moduli, start: int, stop: int) -> None:
+def power_rows(
+    out: Rows, a: Rows, e: Rows, window: int, moduli: Moduli, start: int, stop: int
+) -> None:
     for i in range(start, stop):
-        binary_power(out[i], a[i], e[i % len(e)], modulus_of(moduli, i))
+        if window == 1:
+            binary_power(out[i], a[i], e[i % len(e)], modulus_of(moduli, i))
+        else:
+            window_power(out[i], a[i], e[i % len(e)], window, modulus_of(moduli, i))
 
 
 @kernel

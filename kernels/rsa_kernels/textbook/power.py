@@ -1,4 +1,4 @@
-"""Binary exponentiation, Algorithm 2 of Fadhil and Younis, over either reduction."""
+"""Binary exponentiation, Algorithm 2 of Fadhil and Younis, and the same by windows."""
 
 from typing import NamedTuple
 
@@ -44,3 +44,21 @@ def binary_power(x: Limbs, a: Limbs, e: Limbs, modulus: Modulus) -> None:
         if bit(e, i):
             modular_multiply(x, x, base, modulus)
     modular_multiply(x, x, one, modulus)  # Step 6: x = x' / r mod n
+
+
+@subroutine
+def window_power(x: Limbs, a: Limbs, e: Limbs, window: int, modulus: Modulus) -> None:
+    """The same for e in base 2^window: `window` squarings and at most one product for a digit."""
+    one, table = np.ones(1, np.uint32), np.empty((1 << window, len(x)), np.uint32)
+    modular_multiply(table[1], a, modulus.enter, modulus)
+    for d in range(2, len(table)):  # table[d] = a^d
+        modular_multiply(table[d], table[d - 1], table[1], modulus)
+    modular_multiply(x, one, modulus.enter, modulus)
+    digit = 0
+    for i in range(bit_length(e) - 1, -1, -1):
+        modular_multiply(x, x, x, modulus)
+        digit = 2 * digit + bit(e, i)
+        if i % window == 0 and digit:  # Bit i is the lowest of its digit.
+            modular_multiply(x, x, table[digit], modulus)
+            digit = 0
+    modular_multiply(x, x, one, modulus)

@@ -17,6 +17,7 @@ class Exponents(NamedTuple):
     bits: int
     """The length of the longest."""
     window: int
+    """log2 of the table's size. Fixed windows have that many bits, and sliding ones one more."""
 
     @classmethod
     def of(cls, exponents: Sequence[int]) -> "Exponents":

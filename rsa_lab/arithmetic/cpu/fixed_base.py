@@ -43,7 +43,9 @@ class FixedBase(Method[HostRing[Digits]], PowersOf[Rows]):
 
     @classmethod
     def can(cls, job: Job, backend: Knobs) -> bool:
-        return Lanes.can(job, backend) and bool(_plans(job.items, job.exponent_bits, job.bits))
+        """Its table takes the place of windows, so it is not for a caller who has given one."""
+        fits = Lanes.can(job, backend) and bool(_plans(job.items, job.exponent_bits, job.bits))
+        return fits and not backend.window
 
     @classmethod
     def seconds(cls, job: Job, backend: Knobs) -> float:

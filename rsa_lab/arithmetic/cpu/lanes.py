@@ -117,6 +117,8 @@ class Lanes(PowerMethod[HostRing[Rows], Rows], Adopt[Rows], Multiply[Rows]):
             rows, bits, window = Exponents.of_each_item(exponents)
         else:
             rows, bits, window = self._packed(exponents)
+        if (given := self.ring.backend.window) and not self.constant_time:
+            window = given - 1 if len(exponents) == 1 else given  # Only a shared one can slide.
         period = math.lcm(len(self.ring.moduli), len(exponents))
         operands = bases.view(np.uint64), rows, self.constants, window, period, self.constant_time
         return operands, bits, window

@@ -64,6 +64,7 @@ class Spread(PowerMethod[HostRing[Rows], Rows]):
         if min(exponents) == 0 or bases.shape[1] * LIMB_BITS > 2 * ring.bits + 64:
             return ring.using(Lanes).power(bases, exponents)
         rows, bits, window = self._exponents(tuple(exponents[: len(bases)]))
+        window = ring.backend.window - 1 if ring.backend.window else window
         layout = self._kernels.lay_out(unit, ring.bits, window)
         out = np.zeros((len(bases), limb_count(layout.digits * unit.digit_bits + 64)), np.uint32)
         operands = out.view(np.uint64), bases.view(np.uint64), rows, self._folds, layout, window

@@ -37,6 +37,8 @@ class CudaKnobs(Backend):
     def __post_init__(self) -> None:
         if self.block_size not in range(WARP, 1025, WARP):
             raise ValueError(f"block_size must be a multiple of 32 to 1024, not {self.block_size}")
+        if self.thread_per_message and self.window not in (None, 1):
+            raise ValueError("the thread-per-message kernel is binary, so its only window is 1")
 
     def make_ring(self, moduli: Sequence[int], reduction: Reduction) -> Ring:
         return CudaRing(self, moduli, reduction).opaque()

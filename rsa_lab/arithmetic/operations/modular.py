@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import get_args, overload
 
-from rsa_lab.arithmetic.choice import as_chosen, on_backend
+from rsa_lab.arithmetic.choice import as_chosen, on_backend, with_window
 from rsa_lab.arithmetic.chunks import in_chunks
 from rsa_lab.arithmetic.job import Job, Reduction
 from rsa_lab.arithmetic.limbs import reduced
@@ -37,6 +37,7 @@ def powmod(  # type: ignore[overload-overlap]
     backend: str | Backend = ...,
     reduction: Reduction = ...,
     threads: int | None = ...,
+    window: int | None = ...,
 ) -> int: ...
 @overload
 def powmod(
@@ -47,6 +48,7 @@ def powmod(
     backend: str | Backend = ...,
     reduction: Reduction = ...,
     threads: int | None = ...,
+    window: int | None = ...,
 ) -> Ints: ...
 def powmod(
     base: Operand,
@@ -56,6 +58,7 @@ def powmod(
     backend: str | Backend = "auto",
     reduction: Reduction = "auto",
     threads: int | None = None,
+    window: int | None = None,
 ) -> int | Ints:
     """pow(base, exponent, modulus), item by item.
 
@@ -64,7 +67,12 @@ def powmod(
 
     `backend` is "cpu", "cuda", "gmp", "textbook" or "auto". `reduction` is "montgomery" (odd moduli
     only), "barrett" or "auto". `threads` defaults to the CPUs that this process may use.
+
+    `window` is how many bits of the exponent to take at a time, from 1 (the binary method) to 8.
+    With one, "auto" is "cpu", and "gmp" is refused. By default the back end chooses.
     """
+    if window is not None:
+        backend = with_window(backend, threads, window)
     base, exponent, modulus = snapshot(base), snapshot(exponent), snapshot(modulus)
     if backend == reduction == "auto" and (done := direct.powmod(base, exponent, modulus, threads)):
         return done

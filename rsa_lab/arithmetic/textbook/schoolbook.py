@@ -1,4 +1,4 @@
-"""Schoolbook products, Montgomery's or Barrett's reduction, and binary exponentiation."""
+"""Schoolbook products, Montgomery's or Barrett's reduction, and binary or windowed powers."""
 
 from collections.abc import Callable, Sequence
 
@@ -49,13 +49,13 @@ class Schoolbook(PowerMethod[HostRing[Rows], Rows], Adopt[Rows], Multiply[Rows])
 
     def power(self, bases: Rows, exponents: Sequence[int]) -> Rows:
         bits = max(exponents, default=0).bit_length()
-        rows = pack_ints(exponents, limb_count(bits))
-        return self._run(self._kernels.power_rows, 3 + 1.5 * bits, bases, rows)
+        rows, window = pack_ints(exponents, limb_count(bits)), self.ring.backend.window or 1
+        return self._run(self._kernels.power_rows, 1 + 2**window + 1.5 * bits, bases, rows, window)
 
-    def _run(self, kernel: Callable[..., None], products: float, *operands: Rows) -> Rows:
-        out = np.empty((len(operands[0]), self.ring.limbs), np.uint32)
+    def _run(self, kernel: Callable[..., None], products: float, a: Rows, *rest: object) -> Rows:
+        out = np.empty((len(a), self.ring.limbs), np.uint32)
         in_pieces(
-            lambda start, stop: kernel(out, *operands, self.constants, start, stop),
+            lambda start, stop: kernel(out, a, *rest, self.constants, start, stop),
             len(out),
             threads=self.ring.backend.threads,
             seconds_each=products * _product_seconds(self.ring.bits),

@@ -11,7 +11,7 @@ from typing import Any
 import gmpy2
 import pandas as pd
 
-from rsa_lab.arithmetic.choice import BACKEND_NAMES, thread_count
+from rsa_lab.arithmetic.choice import check_name, thread_count
 from rsa_lab.arithmetic.cuda import find_card
 from rsa_lab.arithmetic.job import MAX_POWER_BITS
 from rsa_lab.arithmetic.operands import Operand, as_integer, as_ints
@@ -114,10 +114,9 @@ def compare(
     return Comparison(table, Figure("compare", caption, [plot]))
 
 
-def _contender(backend: object, threads: int) -> tuple[str, Callable[..., Trial] | OnGpu]:
+def _contender(backend: Any, threads: int) -> tuple[str, Callable[..., Trial] | OnGpu]:
     """A back end's row, and the maker of its trials."""
-    if not isinstance(backend, str) or backend not in BACKEND_NAMES:
-        raise ValueError(f"unknown backend {backend!r}: choose from {', '.join(BACKEND_NAMES)}")
+    check_name(backend)
     if backend == "gmp":
         return "gmpy2", lambda job: job.gmpy2(threads)
     return backend, OnGpu(Exponentiations.ours) if backend == "cuda" else on(backend, threads)

@@ -132,7 +132,7 @@ class Groups(
         wanted = len(bases) * shape.threads
         block = self._block(kernel, wanted)
         threads = min(-(-wanted // block) * block, device.resident_threads(kernel, block))
-        window = best_window(mask)
+        window = self.ring.backend.window or best_window(mask)
         digits = max(1, -(-mask.bit_length() // window))
         table = device.allocate(4 * threads * shape.limbs << window)
         out = rows.empty(device, len(bases), self.ring.limbs)

@@ -37,10 +37,11 @@ class Rns(PowerMethod[CudaRing, DeviceRows]):
     def can(cls, job: Job, backend: Knobs) -> bool:
         if (forced := CudaKnobs.of(backend).tensor_cores) is not None:
             return forced
-        # A race says nothing of shorter exponents, nor of a batch that leaves the card idle.
+        # A race says nothing of shorter exponents, of another window, or of a card left idle.
         return (
             job.exponent_bits >= fitness.RACE_EXPONENT_BITS
             and job.reduction == "auto"
+            and not backend.window
             and not _misfit(job)
             and not fitness.objection(card := find_card(), job.bits)
             and job.items >= fitness.wave_items(card, job.bits)

@@ -69,7 +69,7 @@ class Powers:
         """One launch for each wave: as many tiles as the card holds at once."""
         device, plan, moduli = self._device, self._plan, len(self._ring.moduli)
         mask = reduce(or_, exponents)
-        window = min(best_window(mask), _MAX_WINDOW)
+        window = self._ring.backend.window or min(best_window(mask), _MAX_WINDOW)
         digits = max(1, -(-mask.bit_length() // window))
         packed = rows.upload(device, pack_ints(exponents, limb_count(mask.bit_length()) + 2))
 
