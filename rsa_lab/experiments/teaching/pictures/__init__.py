@@ -1,5 +1,6 @@
 """Pictures of mechanisms, each worked out from its arguments. A notebook shows what they return."""
 
+from rsa_lab.experiments.teaching.pictures.attacks import crt, leak, powers, squarings
 from rsa_lab.experiments.teaching.pictures.numbers import barrett, limbs, montgomery, windows
 from rsa_lab.experiments.teaching.pictures.transforms import butterflies, convolution, headroom
 from rsa_lab.experiments.teaching.pictures.workers import amdahl, lanes, threads, warp
@@ -9,10 +10,14 @@ __all__ = [
     "barrett",
     "butterflies",
     "convolution",
+    "crt",
     "headroom",
     "lanes",
+    "leak",
     "limbs",
     "montgomery",
+    "powers",
+    "squarings",
     "threads",
     "warp",
     "windows",
