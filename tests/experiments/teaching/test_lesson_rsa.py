@@ -219,6 +219,16 @@ def test_only_the_check_stops_the_fault_attack(solved):
     assert "no signature came out" in attack(solved["guarded_sign"], key)
 
 
+@pytest.mark.parametrize(("source", "exercise"), RIGHT, ids=[name for _, name in RIGHT])
+def test_whatever_is_accepted_serves_the_rest_of_the_lesson(solved, monkeypatch, source, exercise):
+    monkeypatch.setitem(solved, exercise, answer(exercise, source))
+    key, attack = solved["my_key"](), solved["fault_attack"]
+    solved["tamper"](key)
+    solved["cost"](solved["guarded_sign"], solved["key_with"](450))  # It asserts the signature.
+    assert attack(solved["plain_sign"], key).endswith("True")
+    assert "no signature came out" in attack(solved["guarded_sign"], key)
+
+
 @pytest.mark.parametrize("ones", [50, 450])
 def test_only_a_blinded_exponent_hides_its_weight(solved, ones):
     cost, key = solved["cost"], solved["key_with"](ones)

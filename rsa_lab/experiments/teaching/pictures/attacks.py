@@ -121,7 +121,7 @@ def leak(signers: Mapping[str, Samples]) -> Picture:
         picture.text(left + width / 2, bottom + 34, "1 bits in the private exponent")
         for keys, (mark, colour) in zip(quartiles.values(), _MARKS, strict=False):
             bars = [[(across[w], bottom - v * up) for v in q[:, panel]] for w, q in keys.items()]
-            picture.line(*(middle for _, middle, _ in bars), colour=colour)
+            picture.line(*(middle for _, middle, _ in bars), colour=colour, dashed=colour == INK)
             for low, middle, high in bars:
                 picture.line(low, high, colour=colour)
                 picture.text(*middle, mark, colour=colour)
