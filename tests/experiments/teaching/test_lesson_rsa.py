@@ -126,7 +126,7 @@ SLIPS = [
     ("square_and_multiply", '"{d:b}"', '"{d:b}"[::-1]', "d: 2"),
     ("square_and_multiply", '"{d:b}"', '"{d:b}"[:64]', "yours"),
     ("square_and_multiply", "times(power, x)", "power * x % 1009", "yours"),
-    ("square_and_multiply", "times(power, x)", "times(times(power, x), 1)", "calls times 3"),
+    ("square_and_multiply", "times(power, x)", "times(times(power, x), 1)", "is 3 and not 2"),
     ("blinded", "randbelow(n)", "1", "the same x"),
     ("blinded", "randbelow(n)", "0x123456789ABCDEF", "the same x"),
     ("blinded", "randbelow(n)", "m + 1", "the same x"),
@@ -148,7 +148,7 @@ SLIPS = [
     ("checked", "pow(signature, e, n) != m", "False", "expected: a ValueError"),
     ("checked", "pow(signature, e, n) != m", "True", "yours: a ValueError"),
     ("checked", "pow(signature, e, n) != m", "sign(m) != signature", "A fault may repeat"),
-    ("checked", "pow(signature, e, n) != m", "1 < math.gcd(pow(signature, e, n) - m, n) < n", "yo"),
+    ("checked", "pow(signature, e, n) != m", "1 < math.gcd(pow(signature, e, n) - m, n) < n", "(f"),
     ("checked", "!= m", "!= m or not signature", "m: 0"),
     ("checked", "return signature", "return sign(m)", ", then "),
     ("checked", "raise ValueError", "print", "expected: a ValueError"),
@@ -182,7 +182,7 @@ def test_multiplying_d_times_is_refused_and_not_waited_for():
             power = times(power, x)
         return power
 
-    assert "once for each bit" in complaint("square_and_multiply", one_by_one)
+    assert "count of products" in complaint("square_and_multiply", one_by_one)
 
 
 @pytest.mark.parametrize("exercise", EXERCISES)

@@ -15,6 +15,7 @@ from rsa_lab.experiments.teaching.exercises.case import (
     Cases,
     Exercise,
     Function,
+    Slip,
     stressing_values,
 )
 
@@ -43,7 +44,7 @@ def _keys(*prime_bits: int) -> Iterator[Key]:
         q = int(gmpy2.next_prime(p + p // 2))
         phi = (p - 1) * (q - 1)
         for least, primes in ((3, (p, q)), (65537, (q, p))):
-            e = next(e for e in itertools.count(least) if math.gcd(e, phi) == 1)
+            e = next(e for e in itertools.count(least) if math.gcd(e, phi * p * q) == 1)
             yield Key(p * q, _Exponent(e), pow(e, -1, phi), *primes)
 
 
@@ -112,7 +113,8 @@ def square_and_multiply(function: Function) -> Cases:
         power = function(x, d, times)
         if power != pow(x, d, n) or most - 2 <= products <= most:
             return power
-        return f"calls times {products} times, and not once for each bit and again for each 1"
+        hint = "call times once for each bit and again for each 1, and multiply in no other way."
+        raise Slip(f"is right, but its count of products is {products} and not {most}", hint)
 
     for d in sorted({*range(1, 18), *stressing_values(1 << 40, 12), (1 << 600) - 3} - {0}):
         for x, n in ((2, 1009), (0, 77), (3**30, 2**61 - 1)):
@@ -139,21 +141,25 @@ def _blinded_run(function: Function, m: int, key: Key, seed: int) -> tuple[Any, 
 
 
 def blinded(function: Function) -> Cases:
+    afresh = "in every call, draw r and each k with the randbelow that was given, and use them."
+
     def attempt(m: int, key: Key) -> Any:
         right, runs = pow(m, key.d, key.n), [_blinded_run(function, m, key, i) for i in range(24)]
         if wrong := [result for result, _ in runs if result != right]:
             return wrong[0]
         # Only a function that raises something to d by itself can be misled by a false d.
         if _blinded_run(function, m, key._replace(d=key.d + 2), 0)[0] != right or not runs[0][1]:
-            return "uses d in an exponentiation of its own, which nothing blinds"
+            hint = "only private_power may raise to d. To undo r^e, multiply by the inverse of r."
+            raise Slip("uses d in an exponentiation of its own, which nothing blinds", hint)
         x, d_p, d_q = zip(*(call for _, calls in runs for call in calls), strict=True)
         for name, values in (("x", x), ("d_p", d_p), ("d_q", d_q)):
             if len(set(values)) < len(values):
-                return f"gives private_power the same {name} in two signatures"
+                raise Slip(f"gives private_power the same {name} in two signatures", afresh)
             if max(values) - min(values) < max(values) >> 8:
-                return f"gives private_power the same top bits of {name} in every signature"
+                hint = "reduce d modulo p - 1 before you add k·(p - 1), and likewise for q."
+                raise Slip(f"always gives private_power the same top bits of {name}", hint)
         if _blinded_run(function, m, key, 0) != runs[0]:
-            return "blinds with numbers that do not come from this call's randbelow"
+            raise Slip("blinds with numbers that do not come from this call's randbelow", afresh)
         return right
 
     for key in _keys(80, 128):
@@ -179,8 +185,10 @@ def checked(function: Function) -> Cases:
         except ValueError as error:
             # Its e-th power gives the prime away too. Short numbers may be there by chance.
             telling = {x for s in answers for x in (s, pow(s, key.e, key.n)) if x >> 32} - {m}
-            shown = any(f"{x:{form}}" in str(error) for x in telling for form in "dx")
-            return "a ValueError" + " whose message gives the signature away" * shown
+            if any(f"{x:{form}}" in str(error) for x in telling for form in "dx"):
+                hint = "say that there was a fault, and show no number that came from it."
+                raise Slip("raises an error that gives the signature away", hint) from None
+            return "a ValueError"
 
     for key in _keys(3, 8, 64):
         n, e, d, p, q = key
@@ -191,7 +199,10 @@ def checked(function: Function) -> Cases:
                 scripts += [[bad], [bad, good], [good, bad]]
             for answers in scripts:
                 allowed = [good] * (good in answers) + ["a ValueError"] * (answers != [good])
-                inputs = {"m": m, "n": n, "e": e, "sign gives": ", then ".join(map(str, answers))}
+                said = ", then ".join(
+                    f"{s} ({'right' if s == good else 'faulty'})" for s in answers
+                )
+                inputs = {"m": m, "n": n, "e": e, "sign gives": said}
                 run, expected = partial(attempt, m, key, answers), " or ".join(map(str, allowed))
                 yield Case(inputs, run, expected, rule=allowed.__contains__)
 
@@ -216,8 +227,8 @@ EXERCISES = {
     ),
     "blinded": Exercise(
         blinded,
-        "draw r and each k in every call. Reduce d modulo p - 1 before you add k·(p - 1). "
-        "Multiply by r^e going in, and by the inverse of r coming out.",
+        "add k·(p - 1) to d_p and k·(q - 1) to d_q, with k below 2**64. "
+        "Multiply by r^e going in, and by the inverse of r coming out, modulo n.",
     ),
     "checked": Exercise(
         checked,
