@@ -238,6 +238,14 @@ def test_only_a_blinded_exponent_hides_its_weight(solved, ones):
     assert guarded == pytest.approx(2 * 1.5 * 576, rel=0.02)
 
 
+def test_a_print_left_in_the_loop_is_silent_while_it_is_timed(solved, monkeypatch, capsys):
+    noisy = solution("square_and_multiply", "return power", "return print(power) or power")
+    monkeypatch.setitem(solved, "square_and_multiply", noisy)
+    plot = solved["timing_attack"]({"plain": solved["plain_sign"]}, rounds=1)
+    assert f"{(500 + 450) / (500 + 50):.2f} times the products" in repr(plot)
+    assert capsys.readouterr().out == ""
+
+
 @pytest.mark.parametrize("e", range(1, 21))
 def test_the_picture_of_powers_undoes_e_just_when_it_can(e):
     said, ciphertexts = repr(pictures.powers(3, 11, e)), {m**e % 33 for m in range(33)}

@@ -65,13 +65,6 @@ def make_key(function: Function) -> Cases:
         yield Case(inputs, partial(function, *inputs.values()), expected, rule=partial(works, key))
 
 
-def recombine(function: Function) -> Cases:
-    for n, _, _, p, q in _keys(2, 3, 8, 64, 256):
-        for s in sorted({p, q, *stressing_values(n, 12)}):
-            inputs = {"s_p": s % p, "s_q": s % q, "p": p, "q": q}
-            yield Case(inputs, partial(function, *inputs.values()), s)
-
-
 def forge(function: Function) -> Cases:
     """With primes so long that a random factor has an inverse."""
 
@@ -85,6 +78,13 @@ def forge(function: Function) -> Cases:
             inputs = {"m": m, "n": key.n, "e": key.e}
             attempt = partial(function, *inputs.values(), partial(sign, key, m))
             yield Case(inputs, attempt, pow(m, key.d, key.n))
+
+
+def recombine(function: Function) -> Cases:
+    for n, _, _, p, q in _keys(2, 3, 8, 64, 256):
+        for s in sorted({p, q, *stressing_values(n, 12)}):
+            inputs = {"s_p": s % p, "s_q": s % q, "p": p, "q": q}
+            yield Case(inputs, partial(function, *inputs.values()), s)
 
 
 def factor(function: Function) -> Cases:
@@ -211,11 +211,11 @@ EXERCISES = {
     "make_key": Exercise(
         make_key, "return n and then d. Invert e modulo (p - 1)·(q - 1), and not modulo n."
     ),
-    "recombine": Exercise(
-        recombine, "invert q modulo p, and reduce h modulo p. Either prime may be the larger."
-    ),
     "forge": Exercise(
         forge, "signing turns a factor of r^e into one of r. Divide by multiplying by an inverse."
+    ),
+    "recombine": Exercise(
+        recombine, "invert q modulo p, and reduce h modulo p. Either prime may be the larger."
     ),
     "factor": Exercise(
         factor, "raise the faulty signature to e, take away m, and find the other prime with //."
