@@ -29,10 +29,10 @@ c.IgnorePattern.enabled = True
 c.IgnorePattern.pattern = "(?s)."
 """
 _PREFACE = f"""\
-**This notebook is graded.** An exercise earns {EXERCISE_POINTS} points if the locked cell
-beneath it passes, and a question earns up to {QUESTION_POINTS}. Optional parts earn none.
-To answer a question, double-click the cell beneath it. Keep the notebook's name, and do not copy or
-delete its cells.
+**This notebook is graded.** After each change to an exercise, run its cell and then the locked cell
+beneath it, which earns {EXERCISE_POINTS} points if it passes. To answer a question, double-click
+the cell beneath it, which earns up to {QUESTION_POINTS}. Optional parts earn no points.
+Keep the notebook's name, and do not copy or delete its cells.
 
 Grading runs the notebook from the top, without its pictures and races. So put any helper of your
 own in the cell of the first exercise that uses it."""
