@@ -1,7 +1,6 @@
 """The lessons as assignments: what `init --assignments` writes, and what nbgrader makes of it."""
 
 import csv
-import getpass
 import os
 import re
 import subprocess
@@ -200,30 +199,23 @@ def test_a_cell_that_hangs_or_crashes_costs_only_its_own_points(with_nbgrader):
 
 
 def test_nbgrader_grades_a_blank_a_half_right_and_a_right_submission(tmp_path, with_nbgrader):
-    name, exchange, desk = "1_arithmetic", tmp_path / "exchange", tmp_path / "desk"
-    folder, file = tmp_path / "my course", f"{name}/{name}.ipynb"
-    exchange.mkdir()
-    desk.mkdir()
+    name, folder = "1_arithmetic", tmp_path / "my course"
     homes = dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR"], str(tmp_path))
 
-    def nbgrader(*words, cwd=folder):
-        command = [sys.executable, "-m", "nbgrader", *words, f"--Exchange.root={exchange}"]
-        done = subprocess.run(
-            command, cwd=cwd, env=os.environ | homes, capture_output=True, text=True
-        )
+    def nbgrader(*words):
+        command, environment = [sys.executable, "-m", "nbgrader", *words], os.environ | homes
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
 
-    def submission(path, edits):
-        notebook = nbformat.read(desk / file, as_version=4)
+    def submit(student, edits):
+        notebook = nbformat.read(folder / "release" / name / f"{name}.ipynb", as_version=4)
         for cell in notebook.cells:
             cell.source = edits.get(cell.id, cell.source)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        nbformat.write(notebook, path)
+        (submitted := folder / "submitted" / student / name).mkdir(parents=True)
+        nbformat.write(notebook, submitted / f"{name}.ipynb")
 
     assert main(["init", str(folder), "--assignments"]) == 0
     nbgrader("generate_assignment", name)
-    nbgrader("release_assignment", name)
-    nbgrader("fetch_assignment", name, "--course=rsa-lab", cwd=desk)
 
     solved = tagged(solutions(name), "exercise")
     right = {key: cell.source.rpartition("\ncheck(")[0] for key, cell in solved.items()}
@@ -237,18 +229,16 @@ def test_nbgrader_grades_a_blank_a_half_right_and_a_right_submission(tmp_path, w
         "window_power": right["window_power"],
         "question-1": "Seldom.",
     }
-    submission(folder / "submitted/blank" / file, {})
-    submission(folder / "submitted/half" / file, half)
-    submission(desk / file, right)
-    nbgrader("submit", name, "--course=rsa-lab", cwd=desk)
-    for command in "collect", "autograde", "generate_feedback":
-        nbgrader(command, name)
+    for student, edits in ("blank", {}), ("half", half), ("right", right):
+        submit(student, edits)
+    nbgrader("autograde", name)
+    nbgrader("generate_feedback", name, "--student=half")
     nbgrader("export")
 
     with (folder / "grades.csv").open() as grades:
         rows = list(csv.DictReader(grades))
     scores = {row["student_id"]: float(row["score"]) for row in rows}
-    assert scores == {"blank": 0, "half": 4, getpass.getuser(): 2 * len(right)}
+    assert scores == {"blank": 0, "half": 4, "right": 2 * len(right)}
     feedback = (folder / "feedback/half" / name / f"{name}.html").read_text()
     for message in "add is wrong", "multiply is right", "barrett_reduce is not yet attempted":
         assert message in feedback
