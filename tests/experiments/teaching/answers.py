@@ -4,6 +4,7 @@ They run as plain Python, to save compiling them. test_notebooks.py compiles the
 """
 
 import ast
+import linecache
 import random
 import re
 import signal
@@ -51,7 +52,10 @@ def _cells(exercise):
 def answer(exercise, source):
     """The function that `source` defines, among the names that the lesson gives it."""
     names = {"__name__": "__main__"}
-    exec(f"{_cells(exercise)[0]}\n{source}", names)
+    for cell in (_cells(exercise)[0], source):
+        file = f"<cell {hash(cell)}>"  # As IPython does, so that a complaint can quote a line.
+        linecache.cache[file] = (len(cell), None, cell.splitlines(keepends=True), file)
+        exec(compile(cell, file, "exec"), names)
     return names[exercise]
 
 

@@ -45,10 +45,10 @@ class Case:
     """Judges the result where several are right; `expected` then describes them."""
 
     def accepts(self, given: Any) -> bool:
-        return self.rule(_plain(given)) if self.rule else _plain(given) == _plain(self.expected)
+        return self.rule(plain(given)) if self.rule else plain(given) == plain(self.expected)
 
     def show(self, value: Any) -> str:
-        match _plain(value):
+        match plain(value):
             case dict(parts):
                 return ", ".join(f"{name} = {self.show(part)}" for name, part in parts.items())
             case list(items):
@@ -75,13 +75,13 @@ class Exercise:
     """
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Python's own lists and numbers, which compare as a whole."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, dict):
-        return {name: _plain(part) for name, part in value.items()}
-    return list(map(_plain, value)) if isinstance(value, list | tuple) else value
+        return {name: plain(part) for name, part in value.items()}
+    return list(map(plain, value)) if isinstance(value, list | tuple) else value
 
 
 def as_written(function: Function) -> Function:
@@ -93,15 +93,15 @@ def uncompiled(kernel: Function) -> Function:
     """The kernel as plain Python, among plain versions of the kernels that it may call."""
     names = dict(as_written(kernel).__globals__)
 
-    def plain(function: Function) -> Function:
+    def copy(function: Function) -> Function:
         source = as_written(function)
         return FunctionType(source.__code__, names, None, source.__defaults__, source.__closure__)
 
     compiled = {
         name: value for name, value in names.items() if "Dispatcher" in type(value).__name__
     }
-    names |= {name: plain(value) for name, value in compiled.items() if hasattr(value, "py_func")}
-    return plain(kernel)
+    names |= {name: copy(value) for name, value in compiled.items() if hasattr(value, "py_func")}
+    return copy(kernel)
 
 
 def limbs(values: int | list[int], length: int) -> Array:

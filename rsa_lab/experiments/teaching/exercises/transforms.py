@@ -16,16 +16,18 @@ from rsa_lab.experiments.teaching.exercises.case import (
     Cases,
     Exercise,
     Function,
+    Slip,
+    into,
+    sparing,
     stressing_values,
 )
 from rsa_lab.schemes.fhe.noise import RECRYPT_HEADROOM
 
 
 def butterflies(function: Function) -> Cases:
-    def attempt(x: list[int], powers: list[int], p: int) -> Array:
-        points = np.array(x)
-        function(points, np.array(powers), p)
-        return points
+    def attempt(x: Array, powers: Array, p: int) -> Array:
+        into(function, x, powers, p)
+        return x
 
     source, generators = random.Random(0), {17: 3, 998_244_353: 3, 2_013_265_921: 31}
     for p, length, half in itertools.product(generators, (2, 4, 8, 16, 64), (1, 2, 4, 8, 32)):
@@ -36,7 +38,8 @@ def butterflies(function: Function) -> Cases:
                 ((x[i - half] - x[i]) * powers[i % half] if i & half else x[i] + x[i + half]) % p
                 for i in range(length)
             ]
-            yield Case({"x": x, "powers": powers, "p": p}, partial(attempt, x, powers, p), expected)
+            inputs = {"x": np.array(x), "powers": np.array(powers), "p": p}
+            yield Case(inputs, partial(sparing, "powers", inputs, attempt), expected)
 
 
 def decrypt(function: Function) -> Cases:
@@ -47,6 +50,7 @@ def decrypt(function: Function) -> Cases:
 
 
 def all_ones(function: Function) -> Cases:
+    """Its `recrypt` hands back a bit that Recrypt made earlier, so that long lists are quick."""
     public, secret = fhe.generate_keys(64, seed=3, backend="gmp", threads=1)
     worn = [unguarded(public.recrypt(bit)) for bit in public.encrypt([0, 1])]
 
@@ -54,33 +58,39 @@ def all_ones(function: Function) -> Cases:
         return secret.headroom(ciphertext) < RECRYPT_HEADROOM
 
     def attempt(bits: tuple[int, ...]) -> Any:
-        lost: list[fhe.Ciphertext] = []
+        recrypted: list[fhe.Ciphertext] = []
 
         def recrypt(ciphertext: Any) -> Any:
             several = isinstance(ciphertext, Iterable)
             given = list(ciphertext) if several else [ciphertext]
-            lost.extend(filter(is_lost, given))
-            results = list(map(unguarded, public.recrypt(given)))
+            results = [unguarded(worn[bit]) for bit in secret.decrypt(given)]
+            recrypted.extend(given)
             return results if several else results[0]
 
-        result = function([worn[bit] for bit in bits], recrypt)
+        result = function([unguarded(worn[bit]) for bit in bits], recrypt)
+        if result is None:
+            return None
         if not isinstance(result, fhe.Ciphertext):
-            return f"{result!r}, which is no ciphertext"
+            raise Slip(f"{result!r}, which is no ciphertext", "return one encrypted bit.")
         if is_lost(result):
             return "garbled: its noise has wrapped round"
-        return "garbled before it reached recrypt" if lost else secret.decrypt(result)
+        if any(map(is_lost, recrypted)):
+            return "garbled before it reached recrypt"
+        if len(bits) > 8 and not recrypted and secret.decrypt(result) == min(bits):
+            hint = "use the recrypt that you are given, and leave the library's guarded bits out."
+            raise Slip("never calls recrypt", hint)
+        return secret.decrypt(result)
 
     short = (bits for count in (1, 2, 3) for bits in itertools.product((0, 1), repeat=count))
-    longer = [
-        (1,) * 4,
-        (1, 1, 1, 0),
-        (1, 1, 1, 1, 0),
-        (0, 1, 1, 1, 1),
-        (1, 1, 0, 1, 1, 1),
-        (1,) * 9,
-    ]
-    for bits in (*short, *longer):
+    for bits in short:
         yield Case({"bits, decrypted": bits}, partial(attempt, bits), min(bits))
+    for count in (*range(4, 10), 33, 257):
+        zeros = range(count) if count < 10 else (0, count // 2, count - 1)
+        for zero in (None, *zeros):
+            bits = tuple(int(place != zero) for place in range(count))
+            words = f"{count} ones" + f", but for a 0 at index {zero}" * (zero is not None)
+            shown = bits if count < 10 else words
+            yield Case({"bits, decrypted": shown}, partial(attempt, bits), min(bits))
 
 
 EXERCISES = {
@@ -95,5 +105,6 @@ EXERCISES = {
     "all_ones": Exercise(
         all_ones,
         "a recrypted bit has room for one AND, and a product must be recrypted before the next.",
+        forbids=("secret", "decrypt", "headroom", "generate_keys"),
     ),
 }
