@@ -87,6 +87,9 @@ class Ciphertext:
 
     __add__ = __radd__ = __sub__ = __rsub__ = __neg__ = _no_arithmetic
     __mul__ = __rmul__ = __truediv__ = __floordiv__ = __mod__ = __pow__ = _no_arithmetic
+    __rtruediv__ = __rfloordiv__ = __rmod__ = __rpow__ = __pos__ = __abs__ = _no_arithmetic
+    __lshift__ = __rlshift__ = __rshift__ = __rrshift__ = _no_arithmetic
+    __lt__ = __le__ = __gt__ = __ge__ = _no_arithmetic
 
     def __repr__(self) -> str:
         return f"<fhe.Ciphertext of {self._ring.moduli[0].bit_length():,} bits>"

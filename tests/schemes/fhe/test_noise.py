@@ -205,7 +205,10 @@ def test_nothing_turns_a_comparison_into_a_plain_answer(keys, ask):
         ask(*keys[0].encrypt([1, 1]))
 
 
-@pytest.mark.parametrize("operation", [operator.add, operator.sub, operator.mul])
+ARITHMETIC = "add", "sub", "mul", "imul", "floordiv", "mod", "pow", "lshift", "rshift", "lt", "ge"
+
+
+@pytest.mark.parametrize("operation", [getattr(operator, name) for name in ARITHMETIC])
 def test_arithmetic_points_to_the_gates(keys, operation):
     a = keys[0].encrypt(1)
     for operands in ((a, a), (a, 1), (1, a), (np.int64(1), a)):
