@@ -41,6 +41,33 @@ def test_a_carry_needs_a_round_for_each_lane_that_it_enters():
     assert re.search(r"in 2 lanes.*needs 5 rounds", repr(pictures.warp(99_999, 1, 3)))
 
 
+def row(picture, label):
+    drawn = texts(picture)
+    (height,) = (y for _, y, text in drawn if text == label)
+    return "".join(text for _, y, text in sorted(drawn) if y == height and text != label)
+
+
+@pytest.mark.parametrize(("a", "b"), [(10**32 - 1, 1), (9 * 10**31, 10**31), (10**32 - 2, 1)])
+def test_the_warp_ends_at_the_whole_sum_with_the_carry_out_of_its_top_lane(a, b):
+    picture = pictures.warp(a, b, 31)
+    assert int(row(picture, "a + b so far")) == a + b
+    assert ("has left the top lane" in repr(picture)) == (a + b >= 10**32)
+
+
+def test_a_carry_leaves_the_warp_only_once_it_has_reached_the_top_lane():
+    picture = pictures.warp(10**32 - 1, 1, 30)
+    assert row(picture, "a + b so far") == "09" + "0" * 31
+    assert "will leave the top lane" in repr(picture)
+
+
+def test_the_carry_out_of_a_products_top_column_is_drawn():
+    assert row(pictures.convolution(9999, 9, 4), "digits") == str(9999 * 9)
+
+
+def test_a_thread_that_got_no_call_still_has_its_row():
+    assert "thread 11" in [text for *_, text in texts(pictures.threads(int, 12))]
+
+
 def test_the_butterflies_end_at_the_polynomials_values():
     drawn = texts(pictures.butterflies(31415926, 3))
     labels = [(y, int(text[2:-1])) for _, y, text in drawn if text.startswith("A(")]

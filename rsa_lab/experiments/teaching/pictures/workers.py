@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import zip_longest
 
 from rsa_kernels.cpu.machine.unit import best_unit
 from rsa_lab.experiments.teaching.pictures.canvas import (
@@ -65,25 +66,31 @@ def warp(a: int, b: int, rounds: int) -> Picture:
         leaving = [total + carry > 9 for total, carry in zip(sums, history[-1], strict=True)]
         history.append([*leaving[1:], False])
     needed, arrived, final = len(history) - 2, history[:-1][: rounds + 1][-1], history[-1]
-    picture, cell = Picture(), (WIDTH - LEFT) / WARP
+    picture, cell = Picture(), (WIDTH - LEFT) / (WARP + 1)
+    out, out_at_last = (sums[0] + carries[0] > 9 for carries in (arrived, final))
 
     def flags(label: str, values: list[bool], fill: str, mark: str = "1") -> None:
         cells = [mark if value else "" for value in values]
-        picture.row(label, cells, cell, [fill if value else WHITE for value in values])
+        picture.row(label, [None, *cells], cell, [fill if v else WHITE for v in (False, *values)])
 
-    picture.row("lane", reversed(range(WARP)), cell, None)
-    picture.row("a", left, cell)
-    picture.row("b", right, cell)
+    picture.row("lane", ["out", *reversed(range(WARP))], cell, None)
+    picture.row("a", [None, *left], cell)
+    picture.row("b", [None, *right], cell)
     flags("generates (sum > 9)", [total > 9 for total in sums], ORANGE)
     flags("propagates (sum = 9)", [total == 9 for total in sums], BLUE)
+    picture.box(LEFT, picture.y, cell, ORANGE if out else WHITE, "←" * out)
     flags("carry has come in", arrived, ORANGE, "←")
     so_far = [(total + carry) % 10 for total, carry in zip(sums, arrived, strict=True)]
     right_yet = [now == last for now, last in zip(arrived, final, strict=True)]
-    picture.row("a + b so far", so_far, cell, [GREEN if done else WHITE for done in right_yet])
+    fills = [GREEN if done else WHITE for done in (out == out_at_last, *right_yet)]
+    picture.row("a + b so far", [int(out), *so_far], cell, fills)
+    leaves = (
+        f" A carry {'has left' if out else 'will leave'} the top lane, as the sum's 33rd digit."
+    )
     return picture.saying(
         f"After {counted(rounds, 'round')} of passing carries to the left, the digit is wrong "
         f"(white) in {counted(right_yet.count(False), 'lane')}. "
-        f"This sum needs {counted(needed, 'round')}."
+        f"This sum needs {counted(needed, 'round')}.{leaves * out_at_last}"
     )
 
 
@@ -102,10 +109,11 @@ def threads(task: Callable[[], object], count: int) -> Picture:
         calls = list(pool.map(watched, range(TASKS)))
     elapsed, picture = time.perf_counter() - start, Picture()
     scale = (WIDTH - LEFT) / elapsed
-    for number, thread in enumerate(dict.fromkeys(call[0] for call in calls)):
+    busy_threads = dict.fromkeys(call[0] for call in calls)
+    for number, thread in zip_longest(range(count), busy_threads):
         for _, began, used in (call for call in calls if call[0] == thread):
             picture.box(LEFT + began * scale, picture.y, used * scale, BLUE)
-        picture.row(f"thread {number}", [], 0)
+        picture.row(f"thread {number}", [], 0, note="" if thread else "got no call")
     picture.line((LEFT, picture.y - 10), (WIDTH, picture.y - 10))
     picture.text(LEFT, picture.y + 2, "0", "start", FAINT)
     picture.text(WIDTH, picture.y + 2, f"{elapsed * 1e3:.0f} ms", "end", FAINT)
