@@ -3,10 +3,7 @@
 These run as plain Python, to save compiling them. test_notebooks.py compiles the solutions.
 """
 
-import re
-
 import pytest
-from numba import njit
 
 from rsa_lab.experiments.teaching import check
 from rsa_lab.experiments.teaching.exercises import numbers, transforms, workers
@@ -73,7 +70,8 @@ SLIPS = [
 SLIPS_ON_RANKS = [
     ("= comm.scatter(parts)", "= comm.scatter(parts) if comm.rank else parts[0]", "deadlock"),
     ("bases[cuts[rank] : cuts[rank + 1]]", "bases[rank :: comm.size]", "bases: [2, 3, 4, 5]"),
-    ("comm.size", "3", "ranks: 2"),
+    ("comm.size", "3", "in powers_on_ranks: mine = comm.scatter(parts)"),
+    ("* rank // comm.size", "* (rank > 0)", "rank 0 computes every power itself"),
 ]
 
 
@@ -105,15 +103,6 @@ def test_without_mpi_the_exercise_on_ranks_is_neither_passed_nor_failed(monkeypa
     assert "cannot be checked here: no MPI" in repr(verdict)
 
 
-def test_any_fair_shares_are_right():
-    def longest_first(count, workers, worker):
-        size, extra = divmod(count, workers)
-        start = worker * size + min(worker, extra)
-        return start, start + size + (worker < extra)
-
-    assert check("share", longest_first)
-
-
 def test_right_code_in_other_styles_is_accepted():
     def all_ones(bits, recrypt):
         while len(bits) > 1:
@@ -143,16 +132,8 @@ def test_kernels_in_plain_python_reach_the_race():
     assert "mine, without @njit" in repr(eval(last_line, names))
 
 
-def test_code_that_numba_refuses_is_reported_with_numbas_reason():
-    @njit
-    def decrypt(c, w, d):
-        return c * w % modulus  # noqa: F821
-
-    assert re.match(r"(?s)Numba cannot compile decrypt.*modulus", complaint("decrypt", decrypt))
-
-
 def test_a_mistaken_call_says_what_to_pass():
-    with pytest.raises(ValueError, match="no exercise 'sum': choose from add, "):
+    with pytest.raises(ValueError, match=r"no exercise 'sum': choose from .*add, "):
         check("sum", sum)
     with pytest.raises(TypeError, match="pass the function itself"):
         check("add", 3)

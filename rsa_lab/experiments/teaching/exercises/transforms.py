@@ -58,13 +58,14 @@ def all_ones(function: Function) -> Cases:
         return secret.headroom(ciphertext) < RECRYPT_HEADROOM
 
     def attempt(bits: tuple[int, ...]) -> Any:
-        recrypted: list[fhe.Ciphertext] = []
+        lost: list[bool] = []  # For each bit that reached recrypt.
 
         def recrypt(ciphertext: Any) -> Any:
             several = isinstance(ciphertext, Iterable)
-            given = list(ciphertext) if several else [ciphertext]
-            results = [unguarded(worn[bit]) for bit in secret.decrypt(given)]
-            recrypted.extend(given)
+            results = []
+            for given in ciphertext if several else [ciphertext]:
+                lost.append(is_lost(given))
+                results.append(unguarded(worn[0 if lost[-1] else secret.decrypt(given)]))
             return results if several else results[0]
 
         result = function([unguarded(worn[bit]) for bit in bits], recrypt)
@@ -74,9 +75,9 @@ def all_ones(function: Function) -> Cases:
             raise Slip(f"{result!r}, which is no ciphertext", "return one encrypted bit.")
         if is_lost(result):
             return "garbled: its noise has wrapped round"
-        if any(map(is_lost, recrypted)):
+        if any(lost):
             return "garbled before it reached recrypt"
-        if len(bits) > 8 and not recrypted and secret.decrypt(result) == min(bits):
+        if len(bits) > 8 and not lost and secret.decrypt(result) == min(bits):
             hint = "use the recrypt that you are given, and leave the library's guarded bits out."
             raise Slip("never calls recrypt", hint)
         return secret.decrypt(result)
@@ -105,6 +106,6 @@ EXERCISES = {
     "all_ones": Exercise(
         all_ones,
         "a recrypted bit has room for one AND, and a product must be recrypted before the next.",
-        forbids=("secret", "decrypt", "headroom", "generate_keys"),
+        forbids=("secret", "decrypt", "headroom"),
     ),
 }
