@@ -3,7 +3,6 @@
 import itertools
 import pickle
 import random
-import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import redirect_stdout
 from functools import partial
@@ -17,7 +16,6 @@ from rsa_lab.cluster.world import World
 from rsa_lab.experiments.teaching.exercises.case import (
     BASE,
     HEX,
-    RUBBISH,
     Case,
     Cases,
     Exercise,
@@ -25,10 +23,9 @@ from rsa_lab.experiments.teaching.exercises.case import (
     Slip,
     keeping,
     limbs,
-    output,
     stressing_values,
-    uncompiled,
 )
+from rsa_lab.experiments.teaching.gpu.simulator import trace
 from rsa_lab.experiments.teaching.own_code import raised_at
 from rsa_lab.experiments.teaching.pictures.workers import WARP
 from rsa_lab.experiments.teaching.printing import Printed
@@ -89,28 +86,15 @@ def share(function: Function) -> Cases:
 
 
 def add_on_gpu(function: Function) -> Cases:
-    """Always on Numba's simulator, which reports a stray index where a card would not."""
-    from numba.cuda.simulator.cudadrv.devicearray import FakeCUDAArray
-    from numba.cuda.simulator.kernel import FakeCUDAKernel
+    """Always on the simulator, which reports a stray index where a card would not."""
 
-    body = uncompiled(function)
-
-    def thread(alone: bool, *arrays: Any) -> None:
-        if not alone or vars(threading.current_thread())["threadIdx"].x == 0:
-            body(*arrays)
-
-    def launch(blocks: int, threads: int, *arrays: Any, alone: bool = False) -> None:
-        kernel = partial(thread, alone)
-        vars(kernel)["__globals__"] = body.__globals__  # The simulator puts its own `cuda` there.
-        # Without numba-cuda, Numba would send plain arrays to a real card.
-        FakeCUDAKernel(kernel, device=False)[blocks, threads](*map(FakeCUDAArray, arrays))
-
-    def one_column(operands: dict[str, Any]) -> int:
-        out = output(partial(launch, 1, 4, alone=True), (2, 4), *operands.values())
-        if (columns := int((out != RUBBISH).any(axis=0).sum())) > 1:
-            hint = "take the loop over the lanes away, and let cuda.grid(1) choose the column."
-            raise Slip(f"one thread writes {columns} columns", hint)
-        return columns
+    def launch(blocks: int, threads: int, *arrays: Any) -> None:
+        found = trace(function, blocks, threads, *arrays)
+        count, size = arrays[0].shape[1], arrays[0].itemsize
+        for addresses in found.touched("write").values():
+            if (columns := len({address // size % count for address in addresses})) > 1:
+                hint = "take the loop over the lanes away, and let cuda.grid(1) choose the column."
+                raise Slip(f"one thread writes {columns} columns", hint)
 
     for length, count, threads in ((1, 1, 4), (2, 1, 4), (1, 5, 4), (3, 8, 4), (5, 7, 3)):
         blocks = -(-count // threads)
@@ -119,9 +103,6 @@ def add_on_gpu(function: Function) -> Cases:
             attempt = partial(keeping, "a b", kernel, sums.shape, operands)
             grid = f"[{blocks}, {threads}] on the simulator"
             yield Case({"launched as": grid, **operands}, attempt, sums, HEX)
-    operands, _ = _columns(1, 4)[0]
-    inputs = {"launched as": "thread 0 of [1, 4], alone", **operands}
-    yield Case(inputs, partial(one_column, operands), "one column", HEX, rule=bool)
 
 
 def powers_on_ranks(function: Function) -> Cases:
