@@ -110,11 +110,12 @@ def test_with_a_card_all_three_kernels_race_ours(monkeypatch, capsys):
     *before, race = (cells.get(cell.id, cell).source for cell in notebook.code_cells)
     for source in before:
         exec(source, names)
+        names["check"] = lambda *_: True  # test_notebooks.py does the checks.
     if not ON_A_CARD:
-        names["cuda"] = SimpleNamespace(to_device=lambda array: array.copy("K").view(OnCard))
         names["finished"] = {
             name: (Emulated(kernel), *rest) for name, (kernel, *rest) in names["finished"].items()
         }
+        names["cuda"] = SimpleNamespace(to_device=lambda array: array.copy("K").view(OnCard))
     exec(race, names)
 
     assert "Your card is" in capsys.readouterr().out

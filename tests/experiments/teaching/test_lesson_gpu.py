@@ -25,6 +25,7 @@ SLIPS = [
     ("multiply_add", "total >> 32", "total / 2**32", "d: 0xffffffff"),
     ("thread_product", "t[j] = 0", "pass", "t starts as rubbish"),
     ("thread_product", "t[k - 1], t[k] =", "t[k - 1], _ =", "expected: "),
+    ("thread_product", "if j > 0", "if True", "0xffffffff, " * 31),  # t[-1] is t[32].
     ("thread_product", "array(33", "array(32", "has the shape (32,), and no index 32"),
     ("thread_product", "b_i = b[i]", "b_i = b[i]; b[i] = b_i", "writes into b"),
     ("thread_product", "for i in range(k):", "i = 0\n    while i < k:", "Is a loop endless?"),

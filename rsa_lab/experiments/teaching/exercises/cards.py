@@ -88,12 +88,12 @@ def _jobs(k: int, count: int) -> Iterator[tuple[dict[str, Any], Any]]:
     """Arguments with a row for each of `count` messages, and their products.
 
     The moduli are one with no pattern, two extremes, and one that leaves its top limb empty. Large
-    jobs take only the first.
+    jobs take only the first one or two.
     """
     source = random.Random(k)
     top, bottom = stressing_moduli(32 * k, 2, source, odd=True)
     moduli = source.getrandbits(32 * k) | bottom, top, bottom, top >> 32 | 0xFFF1
-    for n in moduli[: 1 if k * k * count > 256 else None]:
+    for n in moduli[: 4 if k * k * count <= 256 else 2 if count == 1 else 1]:
         values = [*stressing_residues(n, 10, source), *(source.randrange(n) for _ in range(6))]
         pairs = [(n - 1 - source.randrange(n >> 4), n - 1), (n - 1, n - 1)]
         pairs += [(source.choice(values), source.choice(values)) for _ in range(count)]

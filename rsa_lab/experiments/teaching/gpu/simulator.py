@@ -139,7 +139,7 @@ def _run_block(team: list[_Thread], found: Trace) -> None:
                     thread.message = brought
                 ready += party
                 found.shuffles += meeting.kind != "barrier"
-    if meeting := next((thread.meeting for thread in team if thread.meeting), None):
+    for meeting in (thread.meeting for thread in team if thread.meeting):
         absent = next(team[rank] for rank in meeting.party if team[rank].meeting != meeting)
         came = sum(thread.meeting == meeting for thread in team)
         instead = f"waits at {_place(absent.meeting)}" if absent.meeting else "has finished"
