@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numba import cuda, int32, njit, uint32
 
-from rsa_lab.experiments.teaching import check, gpu
+from rsa_lab.experiments.teaching import check, gpu, race
 from rsa_lab.experiments.teaching.exercises import cards
 from rsa_lab.experiments.teaching.gpu import compiler
 from rsa_lab.experiments.teaching.gpu.simulator import KernelError
@@ -248,6 +248,17 @@ def test_shuffles_and_votes_stay_within_their_warp():
     assert out[0].tolist() == [me ^ 1 for me in range(64)]
     assert out[1].tolist() == [me - 2 * (me % 32 >= 2) for me in range(64)]
     assert out[2].tolist() == [1 << 31] * 32 + [2] * 32
+
+
+def test_a_race_shows_no_time_for_the_simulator():
+    def fill(out):
+        out[cuda.grid(1)] = 1
+
+    def simulated(count):
+        return len(gpu.trace(fill, 1, count, np.zeros(count, np.uint32)).lines)
+
+    seconds = race({"plain": int, "simulated": simulated}, count=[2, 4]).seconds
+    assert seconds.isna().all().to_dict() == {"plain": False, "simulated": True}
 
 
 def test_a_barrier_that_only_some_threads_reach_is_an_error():

@@ -20,11 +20,7 @@ __all__ = [
 
 def card() -> Card | None:
     """The card that a student's kernels can be timed on, if any. Prints which, or why none."""
-    from numba import config
-
     try:
-        if config.ENABLE_CUDASIM:
-            raise BackendUnavailable("NUMBA_ENABLE_CUDASIM puts the simulator in its place")
         found = find_card()
     except BackendUnavailable as error:
         print(f"No card will be used, so the lesson will count and not time. The reason: {error}")
