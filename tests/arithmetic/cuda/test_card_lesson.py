@@ -9,7 +9,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from numba import config
 
 import rsa_lab
 from rsa_lab.experiments.teaching import controls
@@ -104,7 +103,6 @@ def test_with_a_card_all_three_kernels_race_ours(monkeypatch, capsys):
 
     monkeypatch.setattr(rsa_lab, "compare", compare)
     monkeypatch.setattr(controls, "display", lambda _: None)
-    monkeypatch.setattr(config, "CUDA_LOW_OCCUPANCY_WARNINGS", True)  # The lesson sets it.
     notebook, names = lesson("5_gpu"), {"__name__": "__main__"}
     cells = tagged(solutions("5_gpu"), "exercise")
     *before, race = (cells.get(cell.id, cell).source for cell in notebook.code_cells)
@@ -120,6 +118,5 @@ def test_with_a_card_all_three_kernels_race_ours(monkeypatch, capsys):
 
     assert "Your card is" in capsys.readouterr().out
     (table,) = (comparison.table for comparison in races)
-    assert list(table.index.get_level_values(-1))[:3] == ["rows", "columns", "groups"]
-    if ON_A_CARD:
-        assert table.seconds.gt(0).all()
+    assert list(table.index.get_level_values(-1)) == ["rows", "columns", "groups", "cuda"]
+    assert table.seconds.notna().iloc[-1] == ON_A_CARD

@@ -70,17 +70,17 @@ def thread_product(function: Function) -> Cases:
 
 
 def product_by_rows(function: Function) -> Cases:
-    shapes = (1, 1, 1, 1), (2, 1, 1, 4), (1, 3, 1, 4), (2, 8, 2, 4), (3, 7, 3, 3), (1, 40, 1, 64)
+    shapes = (2, 1, 1, 4), (1, 3, 1, 4), (2, 8, 2, 4), (3, 7, 3, 3), (1, 40, 1, 64), (32, 1, 1, 1)
     yield from _launches(function, shapes, np.copy)
 
 
 def product_by_columns(function: Function) -> Cases:
-    shapes = (1, 1, 1, 1), (2, 1, 1, 4), (2, 3, 1, 2), (3, 8, 2, 4), (2, 14, 2, 3), (2, 256, 2, 32)
+    shapes = (2, 1, 1, 4), (2, 3, 1, 2), (3, 8, 2, 4), (2, 14, 2, 3), (2, 256, 2, 32), (32, 1, 1, 1)
     yield from _launches(function, shapes, lambda rows: rows.T.copy(), _coalesced)
 
 
 def product_by_groups(function: Function) -> Cases:
-    shapes = (1, 32, 1, 32), (2, 16, 1, 32), (4, 8, 1, 32), (2, 96, 3, 64), (32, 1, 1, 32)
+    shapes = (1, 32, 1, 32), (2, 16, 1, 32), (4, 8, 1, 32), (2, 128, 2, 128), (32, 1, 1, 32)
     yield from _launches(function, shapes, np.copy, _one_limb_each)
 
 

@@ -23,7 +23,7 @@ def card() -> Card | None:
     try:
         found = find_card()
     except BackendUnavailable as error:
-        print(f"No card will be used, so the lesson will count and not time. The reason: {error}")
+        print(f"No card will be used, so the lesson will count and not time.\nThe reason: {error}")
         return None
     print(f"Your card is {found.name}, with {found.multiprocessors} multiprocessors.")
     return found

@@ -31,7 +31,8 @@ def occupancy(messages: int, group: int) -> Picture:
     require(messages > 0 and group > 0, "at least one message, and one thread for each")
     threads, places = messages * group, MULTIPROCESSORS * WARPS * WARP
     picture, width = Picture(), (WIDTH - LEFT) / MULTIPROCESSORS
-    picture.row("multiprocessor", [m if m % 5 == 0 else "" for m in range(40)], width, None)
+    numbers = [None if number % 5 else number for number in range(MULTIPROCESSORS)]
+    picture.row("multiprocessor", numbers, width, None)
     for row in range(WARPS * WARP // BLOCK):
         for column in range(MULTIPROCESSORS):
             busy = min(BLOCK, threads - (row * MULTIPROCESSORS + column) * BLOCK)
@@ -133,10 +134,10 @@ def group(a: int, b: int, n: int, i: int) -> Picture:
     picture.row("a·bᵢ + t + c", split(first), width, one(0, ORANGE), note)
     picture.row("m·n + low + d", split(second), width, note="d | low; rank 0's low is now 0")
     held = [", ".join(map(str, three)) for three in zip(t, c, d, strict=True)]
-    picture.row("t, c, d after", held, width, GREEN, "shuffle 3: t is the low from the left")
+    picture.row("t, c, d after", held, width, GREEN, "shuffle 3: t is the low of the rank above")
     total = sum(sum(x) * 10**j for j, x in enumerate(zip(t[::-1], c[::-1], d[::-1], strict=True)))
     last = f" That was the last round: {total} mod n = {total % n} = a·b / R mod n." * (i == k - 1)
     return picture.saying(
-        f"Round i = {i}. Each column is a thread. With t + c + d for each digit, the group now "
-        f"holds {total}.{last}"
+        f"Round i = {i}. Each column is a thread, and a bar divides a carry from a low digit. With "
+        f"t + c + d for each digit, the group now holds {total}.{last}"
     )
