@@ -1,7 +1,11 @@
 """The checkers of lessons 1 to 3 refuse mutants and short cuts, and accept any right style."""
 
+import operator
+from functools import reduce
+
 import pytest
 
+from rsa_lab import fhe
 from rsa_lab.experiments.teaching import check
 from rsa_lab.experiments.teaching.exercises import numbers, transforms, workers
 from tests.cluster.conftest import mpi  # noqa: F401
@@ -193,3 +197,12 @@ def test_ranks_may_take_turns_at_the_bases_and_print():
     mine = {i: bases[i] ** exponent % modulus for i in range(comm.rank, len(bases), comm.size)}
     return [power for _, power in sorted(sum(comm.allgather([*mine.items()]), []))]"""
     assert repr(check(ON_RANKS, answer(ON_RANKS, source))).endswith("rank 0\n  rank 1\n  rank 2")
+
+
+def test_leaving_recrypt_to_the_librarys_guarded_gates_is_refused():
+    public, _ = fhe.generate_keys(64, seed=3, backend="gmp")
+
+    def all_ones(bits, recrypt):
+        return reduce(operator.and_, bits, public.encrypt(1))
+
+    assert "never calls recrypt" in complaint("all_ones", all_ones)

@@ -77,7 +77,7 @@ def all_ones(function: Function) -> Cases:
             return "garbled: its noise has wrapped round"
         if any(lost):
             return "garbled before it reached recrypt"
-        if len(bits) > 8 and not lost and secret.decrypt(result) == min(bits):
+        if len(bits) > 2 and all(bits) and not lost:  # Two ANDs do not fit without it.
             hint = "use the recrypt that you are given, and leave the library's guarded bits out."
             raise Slip("never calls recrypt", hint)
         return secret.decrypt(result)
