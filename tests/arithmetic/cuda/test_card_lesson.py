@@ -57,6 +57,8 @@ def test_a_carry_that_would_be_a_float_is_named_even_in_a_helper():
 def test_python_that_no_card_can_run_is_refused():
     listed = solution("thread_product", "cuda.local.array(33, uint32)", "[uint32(0)] * 33")
     assert "Numba cannot compile" in complaint("thread_product", listed)
+    sized = solution("thread_product", "array(33,", "array(k + 1,")
+    assert "whose size the compiler cannot know" in complaint("thread_product", sized)
 
 
 @pytest.mark.parametrize("exercise", cards.EXERCISES)
@@ -103,6 +105,7 @@ def test_with_a_card_all_three_kernels_race_ours(monkeypatch, capsys):
 
     monkeypatch.setattr(rsa_lab, "compare", compare)
     monkeypatch.setattr(controls, "display", lambda _: None)
+    monkeypatch.setattr("rsa_lab.experiments.teaching.gpu.can_compile", lambda: False)  # As above.
     notebook, names = lesson("5_gpu"), {"__name__": "__main__"}
     cells = tagged(solutions("5_gpu"), "exercise")
     *before, race = (cells.get(cell.id, cell).source for cell in notebook.code_cells)

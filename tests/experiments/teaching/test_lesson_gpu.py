@@ -26,6 +26,7 @@ SLIPS = [
     ("thread_product", "t[j] = 0", "pass", "t starts as rubbish"),
     ("thread_product", "t[k - 1], t[k] =", "t[k - 1], _ =", "expected: "),
     ("thread_product", "if j > 0", "if True", "0xffffffff, " * 31),  # t[-1] is t[32].
+    ("thread_product", "b[i]", "b[i / 1]", "Divide with //"),
     ("thread_product", "array(33", "array(32", "has the shape (32,), and no index 32"),
     ("thread_product", "b_i = b[i]", "b_i = b[i]; b[i] = b_i", "writes into b"),
     ("thread_product", "for i in range(k):", "i = 0\n    while i < k:", "Is a loop endless?"),
@@ -190,6 +191,11 @@ def test_mutants_of_a_solution_are_refused(exercise):
 def test_right_code_in_several_styles_is_accepted(exercise):
     assert check(exercise, solution(exercise))
     assert all(check(exercise, in_style(exercise, body)) for body in STYLES[exercise])
+
+
+def test_numpys_arrays_are_refused_as_a_card_would():
+    function = in_style("thread_product", "out[:] = np.zeros(len(n), np.uint32)")
+    assert "cannot call np.zeros" in complaint("thread_product", function)
 
 
 def test_a_kernel_whose_helper_is_still_blank_says_so():

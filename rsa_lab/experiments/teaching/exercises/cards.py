@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numba.core.errors import NumbaError
 
 from rsa_lab.arithmetic.operations.user_limbs import to_limbs
 from rsa_lab.arithmetic.stress import stressing_moduli, stressing_residues
@@ -183,7 +184,14 @@ def _compiled(function: Function, arguments: list[Any]) -> Iterator[Case]:
     """Some code runs as Python and not on a card, and a variable there has one type throughout."""
 
     def attempt() -> str:
-        if found := compiler.floats(function, *arguments):
+        try:
+            found = compiler.floats(function, *arguments)
+        except NumbaError as error:
+            if ">>> array(" not in str(error):
+                raise
+            hint = "write the size as a plain number, such as 33, and use as much as you need."
+            raise Slip("makes an array whose size the compiler cannot know", hint) from None
+        if found:
             raise Slip(
                 f"right on the simulator, but a card would have floats: {', '.join(found)}",
                 "a variable that is given both a uint64 and a signed value, such as a plain 0, "
@@ -214,6 +222,6 @@ EXERCISES = {
     ),
     "product_by_groups": Exercise(
         product_by_groups,
-        "a warp holds several groups, so shuffle from first + a rank. All lanes shuffle together.",
+        "a warp holds several groups, so shuffle from first + a rank. Rank 0's d counts towards m.",
     ),
 }

@@ -96,7 +96,7 @@ def add_on_gpu(function: Function) -> Cases:
                 hint = "take the loop over the lanes away, and let cuda.grid(1) choose the column."
                 raise Slip(f"one thread writes {columns} columns", hint)
 
-    for length, count, threads in ((1, 1, 4), (2, 1, 4), (1, 5, 4), (3, 8, 4), (5, 7, 3)):
+    for length, count, threads in (1, 1, 4), (2, 1, 4), (1, 4, 4), (1, 5, 4), (3, 8, 4), (5, 7, 3):
         blocks = -(-count // threads)
         for operands, sums in _columns(length, count)[::3]:
             kernel = partial(launch, blocks, threads)

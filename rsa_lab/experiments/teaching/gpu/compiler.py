@@ -26,8 +26,9 @@ def floats(function: Callable[..., Any], *arguments: Any) -> list[str]:
 
     def search(compiled: Any) -> Iterator[str]:
         notes = compiled.type_annotation
+        own = notes.func_id.func.__code__.co_varnames
         for name, kind in notes.typemap.items():
-            if str(kind) == "float64" and (variable := name.partition(".")[0]).isidentifier():
+            if str(kind) == "float64" and (variable := name.partition(".")[0]) in own:
                 yield f"{variable} in {compiled.fndesc.qualname}"
         for call, signature in notes.calltypes.items():
             callee = notes.typemap[call.func.name] if getattr(call, "op", "") == "call" else None

@@ -56,6 +56,8 @@ class Memory:
         try:
             return self._places[index]
         except IndexError:
+            if any(isinstance(x, float) for x in (index if isinstance(index, tuple) else [index])):
+                raise TypeError(f"the index {index} has a float. Divide with //, not /.") from None
             what = "this part of " * (self.shape != self._words.shape) + self._name
             raise IndexError(f"{what} has the shape {self.shape}, and no index {index}") from None
 

@@ -10,6 +10,7 @@ from rsa_lab.experiments.teaching.gpu.words import quotient_and_rest, same_integ
 
 MARK = "__simulated__"
 """Among the globals of each function that is made here."""
+_NEW_ARRAYS = "arange", "array", "copy", "empty", "full", "ones", "zeros"
 
 
 class _Module:
@@ -17,6 +18,8 @@ class _Module:
         self.__module, self.__translate = module, translate
 
     def __getattr__(self, name: str) -> Any:
+        if self.__module is np and name.removesuffix("_like") in _NEW_ARRAYS:
+            raise TypeError(f"a kernel cannot call np.{name}. Use cuda.local.array(size, type).")
         return self.__translate(getattr(self.__module, name))
 
 
