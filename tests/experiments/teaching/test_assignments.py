@@ -70,7 +70,8 @@ def test_each_exercise_has_a_locked_test_and_each_question_its_answer(name, writ
     for cell in notebook.cells:
         assert role(cell) or cell.metadata.tags == ["skip-execution"]
         if cell.cell_type == "markdown":
-            assert not re.findall(r"\]\((?!https?:|#)\S*[./]\S*\)", cell.source)
+            outside_code = re.sub(r"`[^`]*`", "", cell.source)
+            assert not re.findall(r"\]\((?!https?:|#)\S*\)", outside_code)
 
 
 @pytest.mark.parametrize("name", LESSONS)
