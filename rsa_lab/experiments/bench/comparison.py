@@ -38,6 +38,11 @@ class Comparison:
     `vs_gmpy2`."""
     _figure: Figure
 
+    @property
+    def caption(self) -> str:
+        """What was timed, and any remarks on the timings."""
+        return self._figure.text
+
     def save_plot(self, path: str | PathLike[str]) -> None:
         """Write the plot as a .png, .svg or .pdf file."""
         suffix = Path(path).suffix.lower().lstrip(".")
@@ -56,7 +61,7 @@ class Comparison:
         image = base64.b64encode(self._drawn("png")).decode()
         table = self.table.to_html(float_format=_figures, na_rep="")
         picture = f'<img alt="Exponentiations a second" src="data:image/png;base64,{image}">'
-        return table + picture + render("caption", text=self._figure.text)
+        return table + picture + render("caption", text=self.caption)
 
 
 def _figures(value: float) -> str:

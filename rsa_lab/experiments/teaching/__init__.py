@@ -5,9 +5,19 @@ from rsa_lab.experiments.teaching import pictures
 from rsa_lab.experiments.teaching.bare_gates import unguarded
 from rsa_lab.experiments.teaching.checking import check
 from rsa_lab.experiments.teaching.controls import explore
+from rsa_lab.experiments.teaching.ladder import Ladder, multiplies
 from rsa_lab.experiments.teaching.racing import race
 
-__all__ = ["check", "explore", "pictures", "race", "this_machine", "unguarded"]
+__all__ = [
+    "Ladder",
+    "check",
+    "explore",
+    "multiplies",
+    "pictures",
+    "race",
+    "this_machine",
+    "unguarded",
+]
 
 
 def this_machine() -> None:

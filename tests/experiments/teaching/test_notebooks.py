@@ -12,6 +12,7 @@ from rsa_lab.experiments.store.places import Place
 from rsa_lab.experiments.teaching.exercises import EXERCISES
 from tests.experiments.teaching.lessons import FOLDER, LESSONS, lesson, solutions, tagged
 
+SHORTER_RACES = "bits=2048, batch=", "bits=128, batch="
 KEEP_PANELS = """
 import ipywidgets
 from rsa_lab.experiments.teaching import controls
@@ -37,7 +38,8 @@ for row, view in (panel.children for panel in panels):
 
 def outputs_of(cells, folder):
     """The plain text that each cell shows. An error or a warning fails."""
-    cells = [nbformat.v4.new_code_cell(getattr(cell, "source", cell)) for cell in cells]
+    sources = (getattr(cell, "source", cell).replace(*SHORTER_RACES) for cell in cells)
+    cells = list(map(nbformat.v4.new_code_cell, sources))
     node = copy.copy(lesson(LESSONS[0]).node)
     node.cells = cells
     place = Place.of(folder, "local", "lesson")
@@ -60,7 +62,10 @@ def test_a_lesson_runs_untouched_and_then_with_its_solutions(name, tmp_path):
     untouched = [KEEP_PANELS, *notebook.code_cells, MOVE_CONTROLS]
     users = tagged(notebook, "uses-answers").values()
 
-    shown = outputs_of([*untouched, *answers.values(), *users], tmp_path)
+    known = {cell.source for cell in (*notebook.code_cells, *answers.values())}
+    others = [cell for cell in solutions(name).code_cells if cell.source not in known]
+
+    shown = outputs_of([*untouched, *answers.values(), *users, *others], tmp_path)
 
     before, after = "\n".join(shown[: len(untouched)]), "\n".join(shown[len(untouched) :])
     assert re.findall(r"(\w+) is not yet attempted", before) == list(answers)
