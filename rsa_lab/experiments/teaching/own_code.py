@@ -57,6 +57,7 @@ def is_own(code: CodeType, names: dict[str, Any]) -> bool:
     """Whether code with these globals is a student's: neither Python's, ours nor installed."""
     package = str(names.get("__name__")).partition(".")[0]
     known = package in sys.stdlib_module_names or package in ("rsa_lab", "rsa_kernels")
+    known |= package.startswith("namedtuple_")  # The constructors that `collections` writes.
     return not known and "-packages" not in str(names.get("__file__", code.co_filename))
 
 
