@@ -1,7 +1,7 @@
 """What the lessons import. Students keep copies of them, so these names and their uses stay."""
 
 from rsa_lab.experiments.runner.doctor import doctor as _doctor
-from rsa_lab.experiments.teaching import pictures
+from rsa_lab.experiments.teaching import gpu, pictures, tuning
 from rsa_lab.experiments.teaching.bare_gates import unguarded
 from rsa_lab.experiments.teaching.checking import check
 from rsa_lab.experiments.teaching.controls import explore
@@ -12,10 +12,12 @@ __all__ = [
     "Ladder",
     "check",
     "explore",
+    "gpu",
     "multiplies",
     "pictures",
     "race",
     "this_machine",
+    "tuning",
     "unguarded",
 ]
 
