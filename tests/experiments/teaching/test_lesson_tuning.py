@@ -28,7 +28,7 @@ SLIPS = [
     ("late_carries", "finish(out, t)", "out[:] = t[k:] & 0xFFFFFFFF", "a digit of β or more"),
     ("late_carries", "2 * k, np.uint64", "2 * k - 1, np.uint64", "IndexError"),
     ("in_lanes", "wide(m[lane], digit)", "wide(m[0], digit)", "expected: "),
-    ("in_lanes", "k, lanes = a.shape", "k, lanes = len(a), min(32, a.shape[1])", "IndexError"),
+    ("in_lanes", "np.empty(BATCH,", "np.empty(k,", "IndexError"),
     ("in_vectors", "store(t, i + k, above)", "store(t, i + k + 1, above)", "there is no row 2"),
     ("in_vectors", "(m, load(n, j))", "(load(t, i), load(n, j))", "needs a vector of digits"),
     ("in_vectors", "+ other_low + above", "+ x + above", "needs a vector of columns"),
@@ -40,7 +40,7 @@ HARMLESS = {
     # The same place, counted from the end; and an addition to the digit that is dropped.
     "interleaved": ["t[i - k] = first + second", "first = second = 1"],
     "late_carries": ["t = np.zeros(3 * k, np.uint64)"],
-    "in_lanes": ["t, m = (np.zeros((3 * k, lanes), np.uint64), np.empty(lanes, np.uint32))"],
+    "in_lanes": ["t, m = (np.zeros((3 * k, BATCH), np.uint64), np.empty(BATCH, np.uint32))"],
     "in_vectors": ["t = np.zeros((3 * k, LANES), np.int64)"],
 }
 STYLES = {
@@ -161,7 +161,7 @@ def test_the_vector_instructions_and_their_model_agree_with_python():
     ("product", "layout"),
     [
         ("interleaved", {"digit_bits": 32}),
-        ("in_lanes", {"digit_bits": 28, "lanes": 2}),
+        ("in_lanes", {"digit_bits": 28, "lanes": 32}),
         ("in_vectors", {"digit_bits": DIGIT_BITS, "lanes": LANES}),
     ],
 )

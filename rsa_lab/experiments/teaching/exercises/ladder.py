@@ -99,8 +99,10 @@ def late_carries(function: Function) -> Cases:
 
 
 def in_lanes(function: Function) -> Cases:
-    for lanes, lengths in ((1, (1, 2)), (2, (1, 2, 3)), (5, (2, 4)), (33, (2,)), (2, (127,))):
-        yield from _products([_with_bounds_checks(function)], Layout(28, lanes), lengths)
+    """On as many lanes as the lesson's BATCH. Plain Python is spared the longest numbers."""
+    layout = Layout(28, as_written(function).__globals__.get("BATCH", 32))
+    lengths = (1, 2, 3, 5, 127 if is_jitted(function) else 9)
+    return _products([_with_bounds_checks(function)], layout, lengths)
 
 
 def in_vectors(function: Function) -> Cases:
@@ -184,7 +186,7 @@ EXERCISES = {
     ),
     "in_lanes": Exercise(
         in_lanes,
-        "each lane needs an m and a carry of its own, and the number of lanes varies.",
+        "each lane needs an m and a carry of its own, but they all share n.",
         _ON_DIGITS,
     ),
     "in_vectors": Exercise(
