@@ -1,5 +1,6 @@
 """A trial, and the host on whose clock it is timed and checked."""
 
+import re
 import sys
 import threading
 import time
@@ -20,6 +21,7 @@ from rsa_lab.resources import physical_cores, usable_cpus
 
 EMULATED = "emulated: checked, not timed"
 SIMULATED = "ran on Numba's CUDA simulator: checked, not timed"
+_SIMULATORS = re.compile(r"(cuda|teaching\.gpu)\.simulator")
 CROWDED = "more workers than cores"
 TIMED_ONCE = "timed once"
 GENERIC_GMP = "GMP ran its generic routines, not ones tuned for this CPU"
@@ -115,14 +117,14 @@ class Host:
 def simulations() -> Iterator[set[str]]:
     """Afterwards the set holds SIMULATED or EMULATED if a kernel was launched on no real card.
 
-    Numba's simulator runs each CUDA thread as a Python thread of its own class. So it is enough to
-    look at each new thread once, which costs other work nothing.
+    Numba's simulator and the lessons' run each CUDA thread as a Python thread of their own class.
+    So it is enough to look at each new thread once, which costs other work nothing.
     """
     found: set[str] = set()
     profiler, launches = threading.getprofile(), Device.emulated_launches
 
     def on_new_thread(*event: Any) -> None:
-        if "cuda.simulator" in type(threading.current_thread()).__module__:
+        if _SIMULATORS.search(type(threading.current_thread()).__module__):
             found.add(SIMULATED)
         sys.setprofile(profiler)
         if profiler:

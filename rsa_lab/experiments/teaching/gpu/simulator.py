@@ -36,8 +36,6 @@ class _Meeting(NamedTuple):
 
 
 class _Thread(threading.Thread):
-    __module__ = "numba.cuda.simulator"  # By this the timers know that they must show no time.
-
     def __init__(self, work: Callable[[], Any], trace: Trace, block: int, rank: int, number: int):
         super().__init__(daemon=True)
         self.blockIdx, self.threadIdx = (SimpleNamespace(x=x, y=0, z=0) for x in (block, rank))
