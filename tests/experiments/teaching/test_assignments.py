@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
 from importlib.util import find_spec
 
 import nbformat
@@ -201,10 +202,14 @@ def test_a_cell_that_hangs_or_crashes_costs_only_its_own_points(with_nbgrader):
 
 def test_nbgrader_grades_a_blank_a_half_right_and_a_right_submission(tmp_path, with_nbgrader):
     name, folder = "1_arithmetic", tmp_path / "my course"
-    homes = dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR"], str(tmp_path))
+    settings = dict.fromkeys(
+        ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR"], str(tmp_path)
+    )
+    # nbgrader runs `alembic` by name, as in an environment that is active.
+    settings["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
 
     def nbgrader(*words):
-        command, environment = [sys.executable, "-m", "nbgrader", *words], os.environ | homes
+        command, environment = [sys.executable, "-m", "nbgrader", *words], os.environ | settings
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
 
