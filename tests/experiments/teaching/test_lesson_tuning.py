@@ -127,6 +127,15 @@ def test_right_code_in_another_style_is_accepted(exercise):
     assert check(exercise, answer(exercise, STYLES[exercise]))
 
 
+@pytest.mark.parametrize("exercise", ["late_carries", "in_lanes"])
+def test_a_full_column_that_numba_takes_for_negative_is_refused(exercise):
+    kernel = solution(exercise, "] >> 28", "] // 2**28")
+    for helper in ("wide", "finish", "finish_lanes"):
+        if helper in kernel.__globals__:
+            kernel.__globals__[helper] = njit(kernel.__globals__[helper])
+    assert "k = 127" in complaint(exercise, njit(kernel))
+
+
 def test_a_stray_index_in_a_compiled_kernel_is_an_error_and_no_crash():
     @njit
     def late_carries(out, a, b, n, n_prime):

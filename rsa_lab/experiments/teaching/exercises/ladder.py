@@ -54,7 +54,8 @@ def _operands(layout: Layout, k: int) -> Iterator[tuple[int, list[int], list[int
     for n in (max(11, moduli[-1] >> layout.digit_bits | 1), *moduli) if k < 9 else moduli[::3]:
         values = [source.randrange(2 * n), *stressing_residues(2 * n, 5, source)]
         pairs = list(itertools.product(values, repeat=2))
-        chosen = [pairs[0], pairs[7], *source.sample(pairs, 4)]
+        largest, all_ones = ((value, value) for value in values[1:3])
+        chosen = [(values[0], source.randrange(2 * n)), all_ones, largest, *source.sample(pairs, 4)]
         for pair in chosen if k < 9 else chosen[:2]:
             a, b = zip(pair, *source.choices(pairs, k=lanes - 1), strict=True)
             yield n, list(a), list(b)
