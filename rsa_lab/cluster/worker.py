@@ -94,6 +94,10 @@ def _join(ranks: int) -> tuple["MPI.Intracomm", str, list[Seat]]:
         cause = str(error).partition("\n")[0]
         raise ClusterError(f"no MPI: {cause}; {INSTALL_HINT}, or set MPI4PY_LIBMPI") from None
     os.write(1, messages.LOADED + b"\n")
+    # Over UCX, MPICH 5.0 sends a rank's address with 4 KB of whatever follows it in memory, in
+    # lines that are at times too long for srun, which sets PMI_JOBID. Over OFI the line is short.
+    if "PMI_JOBID" in os.environ and "ch4:ucx,ofi" in MPI.Get_library_version():
+        os.environ.setdefault("MPIR_CVAR_CH4_NETMOD", "ofi")
     MPI.Init_thread()
     world = MPI.COMM_WORLD
     vendor, version = MPI.get_vendor()

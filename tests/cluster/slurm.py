@@ -44,7 +44,9 @@ NodeName={nodes[0]} NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]}
 NodeName={nodes[1]} NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]}
 PartitionName=all Nodes=ALL Default=YES State=UP
 """
-LOOPBACK_ONLY = {"HYDRA_IFACE": "lo", "FI_TCP_IFACE": "lo", "UCX_NET_DEVICES": "lo"}
+LOOPBACK_ONLY = dict.fromkeys(
+    ["HYDRA_IFACE", "FI_SOCKETS_IFACE", "FI_TCP_IFACE", "UCX_NET_DEVICES"], "lo"
+)
 
 
 def what_is_missing():

@@ -28,6 +28,17 @@ with World(int(sys.argv[1])) as world:
     print(json.dumps(world.run(nodes)))
 """
 CARDS_PROGRAM = PROGRAM.replace("nodes", "cards")
+FULL_HEAP_PROGRAM = r"""
+import mpi4py
+mpi4py.rc.initialize = False
+from mpi4py import MPI
+from rsa_lab.cluster import worker
+blocks = [b"\xff" * size for _ in range(5000) for size in (600, 4000)]
+del blocks[::2]  # So each small allocation of MPI's has no zeros after it.
+world, _, seats = worker._join(2)
+print("seats:", len(seats))
+MPI.Finalize()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +69,12 @@ def test_ranks_start_on_the_jobs_nodes(slurm, job, launcher, ranks, nodes):
     places = json.loads(slurm(*command, cwd=ROOT))
     assert (len(places), len(set(places))) == (ranks, nodes)
     assert set(places) <= set(NODES)
+
+
+def test_ranks_of_srun_connect_whatever_their_heap_holds(slurm):
+    srun = ["timeout", "60", "srun", "-N2", "-n2", "--mpi=pmi2", "--kill-on-bad-exit"]
+    output = slurm(*srun, sys.executable, "-c", FULL_HEAP_PROGRAM, cwd=ROOT)
+    assert output.count("seats: 2") == 2
 
 
 def test_ranks_of_a_batch_job_reach_both_nodes(slurm, tmp_path):
