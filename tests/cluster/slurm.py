@@ -22,6 +22,8 @@ CONFIGURATION = """
 ClusterName=loopback
 SlurmctldHost=localhost(127.0.0.1)
 SlurmctldPort={ports[0]}
+# MPICH names its shared memory by the job's number, so an earlier cluster's must not come again.
+FirstJobId={ports[0]}000
 CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
 SlurmUser={user}
 SlurmdUser={user}
