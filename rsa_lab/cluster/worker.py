@@ -17,7 +17,7 @@ from rsa_lab.arithmetic.cuda import select_card
 from rsa_lab.cluster import cards, messages
 from rsa_lab.cluster.errors import ClusterError
 from rsa_lab.cluster.launcher import INSTALL_HINT, OPEN_MPI_LIBRARY
-from rsa_lab.cluster.memory import check_room
+from rsa_lab.cluster.memory import check_room, unlink_shared_memory
 from rsa_lab.cluster.seats import Seat
 from rsa_lab.cluster.team import Team
 from rsa_lab.resources import allowed_cpus, cpu_quota
@@ -100,6 +100,9 @@ def _join(ranks: int) -> tuple["MPI.Intracomm", str, list[Seat]]:
         os.environ.setdefault("MPIR_CVAR_CH4_NETMOD", "ofi")
     MPI.Init_thread()
     world = MPI.COMM_WORLD
+    everyone = Team(world, 1, True, _progress)
+    everyone.barrier()  # Every rank has opened its host's shared memory.
+    unlink_shared_memory()
     vendor, version = MPI.get_vendor()
     library = f"{vendor} {'.'.join(map(str, version))}"
     if world.size != ranks:
@@ -108,12 +111,12 @@ def _join(ranks: int) -> tuple["MPI.Intracomm", str, list[Seat]]:
             f"the library, {library}; check RSA_LAB_MPIEXEC, MPI4PY_LIBMPI and LD_LIBRARY_PATH"
         )
     seat = Seat(MPI.Get_processor_name(), sum(1 << cpu for cpu in allowed_cpus()), cpu_quota())
-    seats = Team(world, 1, True, _progress).allgather(seat)
+    seats = everyone.allgather(seat)
     neighbours = [rank for rank, other in enumerate(seats) if other.host == seat.host]
     select_card(neighbours.index(world.rank))
     if world.rank == neighbours[0]:
         check_room(len(neighbours), held=len(neighbours) * psutil.Process().memory_info().rss)
-    Team(world, 1, True, _progress).barrier()  # No host has refused.
+    everyone.barrier()  # No host has refused.
     return world, library, seats
 
 

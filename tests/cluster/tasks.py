@@ -89,6 +89,11 @@ def cards(team):
     return team.allgather(list(map(os.environ.get, names)))
 
 
+def shared_memory(team):
+    paths = [Path(mapping.path) for mapping in psutil.Process().memory_maps()]
+    return team.allgather([path for path in paths if path.is_relative_to("/dev/shm")])
+
+
 def is_alive(process):
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE

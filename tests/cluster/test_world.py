@@ -95,6 +95,16 @@ def test_a_rank_that_is_left_out_naps_through_the_tasks_of_the_others():
     assert naps == list(range(naps[0], naps[-1] + 1)), "it woke, or spun, between two naps"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux keeps shared memory in files")
+def test_what_ranks_send_is_in_no_file_that_could_outlast_them(three):
+    if not three.library.startswith("MPICH"):
+        pytest.skip("Open MPI's launcher removes its own files")
+    three.part(2).map(len, [(b"a private key",)] * 2)
+    for mapped in three.run(tasks.shared_memory):
+        assert mapped
+        assert not list(filter(Path.exists, mapped))
+
+
 def test_what_ranks_print_is_no_disturbance(three):
     assert three.run(tasks.chatter) == three.run(tasks.chatter) == 3
 
